@@ -1,0 +1,1 @@
+"""What the stages share: the skeleton, motion, keypoints, cameras and their files."""

@@ -1,0 +1,96 @@
+"""Writing files without losing any, and the versioned NPZ container."""
+
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skeletal.errors import InputError
+
+MAX_NPZ_BYTES = 4 << 30
+
+
+def require_file(path: Path) -> None:
+    """Raise unless `path` is a file with something in it."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
+
+
+def require_writable(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Raise if writing `path` would destroy something that fourA did not write."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a file to write")
+    if path.exists() and path.stat().st_size > 0 and not is_ours(path):
+        raise InputError(f"{path}: exists and was not written by fourA; move it or choose another name")
+
+
+@contextmanager
+def atomic_write(path: Path, is_ours: Callable[[Path], bool] = lambda _: True) -> Iterator[Path]:
+    """Yield a temporary name that becomes `path` only if the block succeeds.
+
+    Pass `is_ours` wherever the user chose the name; it may be left out inside a claimed folder.
+    """
+    require_writable(path, is_ours)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def claim_folder(folder: Path, kind: str) -> None:
+    """Make `folder` an output folder of this `kind`, unless it already holds something else."""
+    marker = folder / f".foura-{kind}"
+    if folder.is_file():
+        raise InputError(f"{folder}: is a file; name a folder to write")
+    if not marker.exists() and any(not item.name.startswith(".") for item in folder.glob("*")):
+        raise InputError(f"{folder}: holds files that are not a fourA {kind}; choose a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+
+
+def is_our_npz(path: Path) -> bool:
+    """Whether `write_npz` made this file."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "foura_format.npy" in archive.namelist()
+
+
+def write_npz(path: Path, kind: str, version: int, arrays: dict[str, Any]) -> None:
+    """Store `arrays` with the name and version of their format."""
+    with atomic_write(path, is_our_npz) as partial, partial.open("wb") as stream:
+        np.savez(stream, foura_format=kind, version=version, **arrays)
+
+
+def read_npz(path: Path, kind: str, version: int, keys: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """The arrays of a `write_npz` file of this `kind`, which must include `keys`."""
+    require_file(path)
+    if not is_our_npz(path):
+        raise InputError(f"{path}: not a fourA {kind} file")
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            if sum(item.file_size for item in archive.zip.infolist()) > MAX_NPZ_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_NPZ_BYTES >> 30} GiB")
+            arrays = dict(archive)
+        found_kind, found_version = str(arrays.pop("foura_format")), int(arrays.pop("version"))
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error
+    if found_kind != kind:
+        raise InputError(f"{path}: holds {found_kind}, not {kind}")
+    if found_version > version:
+        raise InputError(f"{path}: has format version {found_version}; upgrade fourA to read it")
+    if missing := [key for key in keys if key not in arrays]:
+        raise InputError(f"{path}: damaged {kind} file, without {', '.join(missing)}")
+    return arrays

@@ -1,0 +1,145 @@
+"""`Motion`: timestamped poses of the 54-joint skeleton."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from skeletal import kinematics, skeleton, timeline
+from skeletal import rotations as rot
+from skeletal.errors import InputError, naming
+from skeletal.files import read_npz, write_npz
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """One person's poses at any increasing times. Metres and seconds, Y up, the floor at y = 0."""
+
+    times: Float[np.ndarray, " frames"]
+    rotations: Float[np.ndarray, "frames 54 4"]
+    """Parent-relative unit quaternions, xyzw."""
+    root: Float[np.ndarray, "frames 3"]
+    """Where `Hips` is."""
+    offsets: Float[np.ndarray, "54 3"] = field(default_factory=skeleton.REST_OFFSETS.copy)
+    confidence: Float[np.ndarray, "frames 54"] = field(default_factory=lambda: np.ones(()))
+    """From 1, trusted, to 0, unknown: there the rotation only stands in. Broadcast to its shape."""
+    cuts: Int[np.ndarray, " cuts"] = field(default_factory=lambda: np.zeros(0, dtype=int))
+    """Frames that do not continue from the frame before."""
+
+    def __post_init__(self) -> None:
+        timeline.check_times(self.times)
+        count, joints = len(self.times), skeleton.JOINT_COUNT
+        if self.confidence.shape in ((), (joints,), (count, 1)):
+            object.__setattr__(self, "confidence", np.broadcast_to(self.confidence, (count, joints)).copy())
+        shapes = {
+            "rotations": (count, joints, 4),
+            "root": (count, 3),
+            "offsets": (joints, 3),
+            "confidence": (count, joints),
+        }
+        for name, shape in shapes.items():
+            array = getattr(self, name)
+            if array.shape != shape:
+                raise InputError(f"the motion's {name} must have shape {shape}, not {array.shape}")
+            if not np.isfinite(array).all():
+                raise InputError(f"the motion's {name} must be finite, but some are NaN or infinite")
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def fps(self) -> float:
+        """The usual rate of the frames."""
+        return timeline.frame_rate(self.times)
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the last."""
+        return float(self.times[-1] - self.times[0])
+
+    @property
+    def known(self) -> Bool[np.ndarray, "54"]:
+        """The joints that were seen in some frame."""
+        return self.confidence.max(axis=0) > 0
+
+    def forward(self) -> tuple[Float[np.ndarray, "frames 54 4"], Float[np.ndarray, "frames 54 3"]]:
+        """World rotations and positions of the joints."""
+        return kinematics.forward(self.rotations, self.offsets, self.root)
+
+    def positions(self) -> Float[np.ndarray, "frames 54 3"]:
+        """World positions of the joints."""
+        return self.forward()[1]
+
+    def take(self, frames: Int[np.ndarray, " kept"] | slice) -> Self:
+        """Only these frames, at their own times."""
+        shot = np.searchsorted(self.cuts, np.arange(len(self))[frames], side="right")
+        return replace(
+            self,
+            times=self.times[frames],
+            rotations=self.rotations[frames],
+            root=self.root[frames],
+            confidence=self.confidence[frames],
+            cuts=np.flatnonzero(np.diff(shot)) + 1,
+        )
+
+    def split(self) -> list[Self]:
+        """The continuous pieces between the cuts."""
+        edges = [0, *self.cuts, len(self)]
+        return [self.take(slice(*edges[piece : piece + 2])) for piece in range(len(edges) - 1)]
+
+    def at(self, times: Float[np.ndarray, " samples"]) -> Self:
+        """Poses at other times, by SLERP. The pose is held before, after, and up to each cut."""
+        place = np.interp(times, self.times, np.arange(len(self)))
+        before = np.floor(place + 1e-6).astype(int)
+        after = np.minimum(before + 1, len(self) - 1)
+        fraction = np.where(np.isin(after, self.cuts), 0, np.maximum(place - before, 0))[:, None]
+        return replace(
+            self,
+            times=times,
+            rotations=rot.slerp(self.rotations[before], self.rotations[after], fraction),
+            root=self.root[before] * (1 - fraction) + self.root[after] * fraction,
+            confidence=self.confidence[before] * (1 - fraction) + self.confidence[after] * fraction,
+            cuts=np.flatnonzero(np.diff(np.searchsorted(self.cuts, before, side="right"))) + 1,
+        )
+
+    def resampled(self, fps: float) -> Self:
+        """The same motion at a constant rate."""
+        return self.at(timeline.regular_times(self.times[0], self.times[-1], fps))
+
+    def mirrored(self) -> Self:
+        """Reflected in the plane x = 0, with left and right exchanged."""
+        return replace(
+            self,
+            rotations=skeleton.mirror_pose(self.rotations),
+            root=self.root * (-1, 1, 1),
+            offsets=self.offsets[skeleton.MIRRORED] * (-1, 1, 1),
+            confidence=self.confidence[:, skeleton.MIRRORED],
+        )
+
+    def transformed(self, rotation: Float[np.ndarray, "4"], shift: rot.Vectors | float = 0.0) -> Self:
+        """Turned about the world's origin, then shifted."""
+        rotations = self.rotations.copy()
+        rotations[:, 0] = rot.multiply(rotation, rotations[:, 0])
+        return replace(self, rotations=rotations, root=rot.rotate(rotation, self.root) + shift)
+
+    def with_offsets(self, offsets: Float[np.ndarray, "54 3"]) -> Self:
+        """The same rotations on other bones, with the path scaled so that strides match the legs."""
+        stride = skeleton.leg_length(offsets) / skeleton.leg_length(self.offsets)
+        lift = skeleton.standing_height(offsets) / skeleton.standing_height(self.offsets)
+        return replace(self, offsets=offsets, root=self.root * (stride, lift, stride))
+
+    def save(self, path: Path | str) -> None:
+        """Write a versioned NPZ file, which unlike BVH keeps timestamps, confidence and cuts."""
+        write_npz(Path(path), "motion", FORMAT_VERSION, vars(self))
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a file that `save` wrote."""
+        names = tuple(item.name for item in fields(cls))
+        arrays = read_npz(Path(path), "motion", FORMAT_VERSION, names)
+        with naming(path):
+            return cls(**{name: arrays[name] for name in names})

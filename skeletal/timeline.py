@@ -1,0 +1,57 @@
+"""Timestamps: checking them, reading a rate from them, and dropping frames as the paper does."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from skeletal.errors import InputError
+
+Times = Float[np.ndarray, " frames"]
+
+DEFAULT_FPS = 30.0
+MAX_FPS = 1000.0
+MAX_FRAMES = 2_000_000
+
+
+def check_times(times: Times) -> None:
+    """Raise unless there are timestamps, all finite and increasing."""
+    if times.ndim != 1 or len(times) == 0:
+        raise InputError("there are no frames")
+    if not np.isfinite(times).all():
+        raise InputError(f"the timestamp of frame {np.argmin(np.isfinite(times))} is not a finite number")
+    if len(late := np.flatnonzero(np.diff(times) <= 0)):
+        raise InputError(f"timestamps must increase, but frame {late[0] + 1} is not after frame {late[0]}")
+
+
+def frame_rate(times: Times) -> float:
+    """The usual rate of these frames; gaps do not lower it, nor do rounded timestamps shift it."""
+    steps = np.diff(times)
+    if len(steps) == 0:
+        return DEFAULT_FPS
+    usual = np.quantile(steps, 0.5, method="lower")
+    return float(1 / steps[np.abs(steps - usual) < 0.25 * usual].mean())
+
+
+def regular_times(start: float, end: float, fps: float) -> Times:
+    """Frames at `fps` from `start` to the one nearest `end`."""
+    if not 0 < fps <= MAX_FPS:
+        raise InputError(f"the frame rate must be above 0 and at most {MAX_FPS:g}, not {fps:g}")
+    count = round((end - start) * fps) + 1
+    if count > MAX_FRAMES:
+        raise InputError(f"{end - start:g} s at {fps:g} fps is more than {MAX_FRAMES:,} frames")
+    return start + np.arange(count) / fps
+
+
+def res_frames(count: int, rng: np.random.Generator) -> Int[np.ndarray, " kept"]:
+    """The Random Extracting Strategy: half of every fifth frame, in runs of two or more.
+
+    That is a tenth of `count` frames, and never fewer than two.
+    """
+    slots = (count + 4) // 5
+    if slots < 2:
+        return np.unique([0, count - 1])
+    kept = max(2, round(count / 10))
+    # Runs average three frames; what is left over beyond two a run goes to runs at random.
+    runs = max(1, round(kept / 3))
+    lengths = 2 + rng.multinomial(kept - 2 * runs, np.full(runs, 1 / runs))
+    dropped_before = np.sort(rng.choice(slots - kept + 1, size=runs, replace=False))
+    return 5 * (np.arange(kept) + np.repeat(dropped_before, lengths))
