@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -22,8 +22,8 @@ MAX_NODES = 2000
 _CHANNELS = {
     axis + kind: (kind, index) for kind in ("position", "rotation") for index, axis in enumerate("xyz")
 }
-# Gimbal lock is at ±90° about the middle axis, so that axis is the one a joint turns least about:
-# X along the arms and for the hips' heading, Y along the legs and the spine.
+# Gimbal lock is at ±90° about the middle axis, so that is the axis a joint turns least about:
+# the one along its bone, or for the hips any but the heading.
 _ORDERS = ["YXZ"] + ["ZXY" if "Arm" in n or "Hand" in n else "XYZ" for n in skeleton.NAMES[1:]]
 
 
@@ -41,22 +41,27 @@ class BvhClip:
 
 
 def read_bvh(path: Path) -> BvhClip:
-    """Parse a BVH file with any channels in any order."""
+    """Read a BVH file with any channels in any order."""
     require_file(path)
-    with naming(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB for BVH")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if not re.match(r"\s*HIERARCHY", text, re.IGNORECASE):
-            raise InputError("not a BVH file: it does not start with HIERARCHY")
-        header = re.search(r"MOTION\s+Frames\s*:\s*(\d+)\s+Frame\s*Time\s*:\s*(\S+)", text, re.IGNORECASE)
-        if header is None:
-            raise InputError("malformed BVH: no MOTION section with Frames and Frame Time")
-        names, parents, offsets, channels = _parse_hierarchy(text[: header.start()])
-        frame_time = _numbers([header[2]], "Frame Time")[0]
-        if frame_time <= 0:
-            raise InputError(f"malformed BVH: Frame Time must be above zero, not {header[2]}")
-        values = _parse_frames(text[header.end() :], int(header[1]), len(channels))
+    with naming(path), path.open("rb") as stream:
+        return parse_bvh(stream, path.stat().st_size)
+
+
+def parse_bvh(stream: IO[bytes], size: int) -> BvhClip:
+    """Parse the `size` bytes of an open BVH file."""
+    if size > MAX_BYTES:
+        raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB for BVH")
+    text = stream.read().decode("utf-8-sig", errors="replace")
+    if not re.match(r"\s*HIERARCHY", text, re.IGNORECASE):
+        raise InputError("not a BVH file: it does not start with HIERARCHY in UTF-8 or ASCII text")
+    header = re.search(r"MOTION\s+Frames\s*:\s*(\d+)\s+Frame\s*Time\s*:\s*(\S+)", text, re.IGNORECASE)
+    if header is None:
+        raise InputError("malformed BVH: no MOTION section with Frames and Frame Time")
+    names, parents, offsets, channels = _parse_hierarchy(text[: header.start()])
+    frame_time = _numbers([header[2]], "Frame Time")[0]
+    if frame_time <= 0:
+        raise InputError(f"malformed BVH: Frame Time must be above zero, not {header[2]}")
+    values = _parse_frames(text[header.end() :], int(header[1]), len(channels))
 
     translations = np.tile(offsets, (len(values), 1, 1))
     rotations = rot.identity(len(values), len(names))

@@ -1,5 +1,6 @@
 """Writing files without losing any, and the versioned NPZ container."""
 
+import os
 import uuid
 import zipfile
 import zlib
@@ -9,10 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import platformdirs
 
 from skeletal.errors import InputError
 
 MAX_NPZ_BYTES = 4 << 30
+
+
+def cache_folder() -> Path:
+    """Where work that can be redone is kept: `FOURA_CACHE`, or the user's cache folder."""
+    return Path(os.environ.get("FOURA_CACHE") or platformdirs.user_cache_dir("foura"))
 
 
 def require_file(path: Path) -> None:

@@ -1,7 +1,7 @@
-"""Finding the parts of a human in any skeleton, by its shape rather than by its names."""
+"""Finding the parts of a human in any skeleton, by its shape, so that its names may be any."""
 
 import re
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from jaxtyping import Float
@@ -52,7 +52,6 @@ def find_joints(clip: BvhClip, positions: Float[np.ndarray, "frames nodes 3"]) -
     tree = _Tree(clip, positions)
     arm_tips, leg_tips = _limb_tips(tree)
     chest, crotch = tree.fork(*arm_tips), tree.fork(*leg_tips)
-    hips = tree.fork(chest, crotch)
     legs = [_leg(tree, tree.below(crotch, tip)) for tip in leg_tips]
     size = tree.reach[legs[0]["Foot"]] - tree.reach[legs[0]["UpLeg"]]
     arms = [_arm(tree, tree.below(chest, tip), size) for tip in arm_tips]
@@ -64,7 +63,7 @@ def find_joints(clip: BvhClip, positions: Float[np.ndarray, "frames nodes 3"]) -
         legs.reverse()
     if np.sum(across(arms, "Arm") * across(legs, "UpLeg")) < 0:
         arms.reverse()
-    joints = {"Hips": hips} | _trunk(tree, hips, chest, arm_tips, size)
+    joints = {"Hips": crotch} | _trunk(tree, tree.fork(chest, crotch), chest, arm_tips, size)
     for side, arm, leg in zip(skeleton.SIDES, arms, legs, strict=True):
         joints |= {side + name: node for name, node in (arm | leg | _fingers(tree, arm["Hand"])).items()}
     return joints
@@ -101,22 +100,35 @@ def _limb_tips(tree: _Tree) -> tuple[tuple[int, int], tuple[int, int]]:
     return max(options, key=lambda option: pair_length(option[0]) + pair_length(option[1]))
 
 
-def _two_bones(tree: _Tree, chain: list[int], lengths: tuple[float, float], rest: float) -> tuple[int, ...]:
-    """The three nodes of `chain` that best bound two bones of these `lengths`, with `rest` beyond them."""
+def _two_bones(tree: _Tree, chain: list[int], end_words: str, lengths: tuple[float, ...]) -> tuple[int, ...]:
+    """The three nodes of `chain` that bound a limb's two long bones.
+
+    A wrist or ankle that is named as one settles it; otherwise the best fit to `lengths`,
+    those of the two bones and of what lies beyond them.
+    """
+    tiny = 0.02 * lengths[0]
+    off_centre = [node for node in chain if tree.reach[node] - tree.reach[tree.parents[chain[0]]] > tiny]
+    chain = [node for node in off_centre if not re.search("twist|roll", tree.names[node], re.IGNORECASE)]
+    # Of nodes in one place, the last is the one that turns the bone.
+    apart = [a for a, b in pairwise(chain) if tree.reach[b] - tree.reach[a] > tiny] + chain[-1:]
+    if len(apart) < 3:
+        raise InputError("not a humanoid skeleton: a limb has no elbow or knee")
+    for node in chain:
+        above = [other for other in apart if other < node]
+        if len(above) >= 2 and re.search(end_words, tree.names[node], re.IGNORECASE):
+            return (*above[-2:], node)
 
     def misfit(nodes: tuple[int, ...]) -> float:
-        *bones, beyond = np.diff(tree.reach[[*nodes, chain[-1]]])
-        # Of nodes in one place the last turns the bone, hence the slight preference for later ones.
-        return float(np.sum(np.square(np.subtract(bones, lengths))) + 0.25 * (beyond - rest) ** 2) - sum(
-            1e-9 * lengths[0] ** 2 * node for node in nodes if not tree.is_end[node]
-        )
+        found = np.diff(tree.reach[[*nodes, chain[-1]]]) / lengths[0]
+        skipped = apart.index(nodes[-1]) - apart.index(nodes[0]) - 2
+        return float(np.square(found - np.divide(lengths, lengths[0])) @ (1, 1, 0.25) + 0.1 * skipped)
 
-    return min(combinations(chain, 3), key=misfit)
+    return min(combinations(apart, 3), key=misfit)
 
 
 def _leg(tree: _Tree, chain: list[int]) -> dict[str, int]:
     length = tree.reach[chain[-1]] - tree.reach[chain[0]]
-    hip, knee, ankle = _two_bones(tree, chain, (0.4 * length, 0.4 * length), 0.15 * length)
+    hip, knee, ankle = _two_bones(tree, chain, "foot|ankle", (0.4 * length, 0.4 * length, 0.15 * length))
     leg = {"UpLeg": hip, "Leg": knee, "Foot": ankle}
     toes = [node for node in tree.below(ankle, chain[-1]) if not tree.is_end[node]]
     if toes:
@@ -125,7 +137,7 @@ def _leg(tree: _Tree, chain: list[int]) -> dict[str, int]:
 
 
 def _arm(tree: _Tree, chain: list[int], size: float) -> dict[str, int]:
-    shoulder, elbow, wrist = _two_bones(tree, chain, (0.33 * size, 0.3 * size), 0.16 * size)
+    shoulder, elbow, wrist = _two_bones(tree, chain, "hand|wrist", (0.33 * size, 0.3 * size, 0.16 * size))
     arm = {"Arm": shoulder, "ForeArm": elbow, "Hand": wrist}
     return arm if shoulder == chain[0] else arm | {"Shoulder": tree.parents[shoulder]}
 
@@ -190,9 +202,7 @@ def _fingers(tree: _Tree, hand: int) -> dict[str, int]:
     }
     if len(chains) == 5 and len(by_finger) < 5:
         thumb = max(chains, key=lambda chain: sum(tree.distance(chain[-3], other[-3]) for other in chains))
-        chains.sort(
-            key=lambda chain: tree.distance(chain[-4], thumb[-4]) + tree.distance(chain[-3], thumb[-3])
-        )
+        chains.sort(key=lambda chain: tree.distance(chain[-4], thumb[-3]) * (chain is not thumb))
         by_finger = dict(zip(skeleton.FINGER_NAMES, chains, strict=True))
     joints = {}
     for finger, chain in by_finger.items():
