@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
-from skeletal import contacts, kinematics, skeleton
+from skeletal import contacts, kinematics, limits, skeleton
 from skeletal import rotations as rot
 from skeletal.bvh import BvhClip, is_our_bvh, read_bvh
 from skeletal.errors import naming
@@ -65,7 +65,7 @@ def retarget(clip: BvhClip) -> Motion:
             ours[:, joint] = rot.multiply(ours[:, PARENTS[joint]], skeleton.RELAXED_POSE[joint])
     motion = Motion(
         times=np.arange(len(world)) * clip.frame_time,
-        rotations=rot.align_signs(kinematics.to_local(ours)),
+        rotations=rot.align_signs(_square_hinges(kinematics.to_local(ours), nodes)),
         root=positions[:, nodes["Hips"]] * scale + rot.rotate(ours[:, 0], hips_shift),
         offsets=offsets,
         confidence=np.array([float(name in nodes) for name in NAMES]),
@@ -150,10 +150,6 @@ def _bone_frames(places: Places) -> skeleton.Pose:
             axis = REST_OFFSETS[INDEX[end]] if end in INDEX else skeleton.TIP_OFFSETS[joint]
             bone = rot.normalize(places[end] - places[name])
             frames[joint] = rot.multiply(rot.between(rot.rotate(inherited, axis), bone), inherited)
-            if part in ("Arm", "UpLeg"):
-                lower = rot.normalize(places[side + _BONE_ENDS[_BONE_ENDS[part]]] - places[end])
-                if bone @ lower < 0.9:  # a bent elbow or knee shows how the bone above it is rolled
-                    frames[joint] = rot.aim(axis, rot.Z if part == "Arm" else -rot.Z, bone, lower)
         elif part == "Hand" and {name + "Index1", name + "Pinky1"} <= places.keys():
             ours = REST_OFFSETS[[INDEX[name + "Index1"], INDEX[name + "Pinky1"]]]
             theirs = np.array([places[name + "Index1"], places[name + "Pinky1"]]) - places[name]
@@ -196,6 +192,21 @@ def _offsets(places: Places, frames: skeleton.Pose) -> tuple[skeleton.Offsets, r
     offsets = rot.rotate(rot.inverse(frames[PARENTS]), placed - placed[PARENTS])
     offsets[0] = 0
     return offsets, placed[0] - places["Hips"]
+
+
+def _square_hinges(pose: skeleton.Pose, nodes: dict[str, int]) -> skeleton.Pose:
+    """Roll each limb so that it bends as ours do. A straight rest pose cannot show this roll; the motion can."""
+    for hinge in limits.ELBOWS + limits.KNEES:
+        bends = hinge.bend(pose)
+        ahead, aside = bends.mean(axis=0)
+        roll = np.arctan2(aside, ahead)
+        is_clear = np.hypot(ahead, aside) > max(0.15, 0.9 * np.linalg.norm(bends, axis=-1).mean())
+        if is_clear and abs(roll) > np.radians(5):
+            # A hand without fingers shows no roll of its own.
+            hinge.roll(
+                pose, roll, carry_end=hinge in limits.ELBOWS and NAMES[hinge.end] + "Index1" not in nodes
+            )
+    return pose
 
 
 def _upright(motion: Motion, body: rot.Quaternions) -> Motion:
