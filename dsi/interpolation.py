@@ -1,0 +1,89 @@
+"""Key poses in, dense motion out."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from dsi import polynomials, segmentation, smoothing
+from dsi.channels import from_channels, linear, locate, to_channels
+from dsi.options import DEFAULT_METHOD, DEFAULT_SETTINGS, Method, Settings
+from skeletal import rotations as rot
+from skeletal import timeline
+from skeletal.errors import InputError
+from skeletal.motion import Motion
+from skeletal.timeline import Times
+
+
+def interpolate(
+    keys: Motion,
+    fps: float,
+    method: Method = DEFAULT_METHOD,
+    *,
+    timed: bool = True,
+    bridge: bool = False,
+    settings: Settings = DEFAULT_SETTINGS,
+) -> Motion:
+    """The motion through `keys`, at `fps` frames a second from the first key to the last.
+
+    Keys of confidence 1 are passed through, less sure ones are weighed, and joints at 0 stay unknown.
+    If not `timed`, the keys' timestamps only give their order.
+
+    Nothing is invented across a cut or an over-long gap: the frames there are left out, and the result's
+    `cuts` part the unit motions. With `bridge`, the units are joined by short transitions instead.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"unknown method {method!r}; choose from {', '.join(get_args(Method))}")
+    timeline.regular_times(0, 0, fps)
+    keys = _checked(keys)
+    if not timed:
+        keys = replace(keys, times=np.arange(len(keys)) / (settings.delta * fps))
+    find = segmentation.given_cuts if method in ("slerp", "pi", "pw-pi") else segmentation.find_cuts
+    keys = replace(keys, cuts=find(keys, timed=timed, settings=settings))
+    grid = timeline.regular_times(keys.times[0], keys.times[-1], fps)
+
+    units, free = [], 0
+    for unit in keys.split():
+        first, last = (round((time - grid[0]) * fps) for time in unit.times[[0, -1]])
+        if len(times := grid[max(first, free) : last + 1]):
+            units.append(_unit_motion(unit, times, method, settings))
+        free = last + 1
+    motion = segmentation.concatenate(units)
+    if not timed:
+        motion = replace(motion, times=grid[: len(motion)])
+    return segmentation.bridge_units(motion, fps, settings) if bridge and len(motion.cuts) else motion
+
+
+def _checked(keys: Motion) -> Motion:
+    if keys.confidence.min() < 0 or keys.confidence.max() > 1:
+        raise InputError("the keys' confidence must be between 0 and 1")
+    if len(empty := np.argwhere(np.linalg.norm(keys.rotations, axis=-1) < 1e-6)):
+        raise InputError(f"key {empty[0, 0]} has a quaternion of zero length, which is no rotation")
+    if ((keys.cuts < 1) | (keys.cuts >= len(keys))).any():
+        raise InputError(f"the keys' cuts must be frames from 1 to {len(keys) - 1}")
+    return replace(
+        keys,
+        times=keys.times.astype(float),
+        rotations=rot.normalize(keys.rotations.astype(float)),
+        root=keys.root.astype(float),
+        confidence=keys.confidence.astype(float),
+    )
+
+
+def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Motion:
+    keys = smoothing.fill_unknown(keys, settings.max_gap)
+    if method == "dsi":
+        keys = smoothing.denoise(keys)
+    _, _, fraction = locate(keys.times, times)
+    if method == "slerp" or (fraction % 1 == 0).all():
+        return keys.at(times)
+
+    # The frame nearest a unit's end may lie beyond it, where a polynomial would run on.
+    inside, channels = np.clip(times, keys.times[0], keys.times[-1]), to_channels(keys)
+    through = {"pi": polynomials.single, "pw-pi": polynomials.pointwise}.get(method, polynomials.damped)
+    curves = through(keys.times, channels, inside)
+    if method == "dsi":
+        change = smoothing.supersmooth(times, curves) - curves
+        # Smoothing may round the path between the keys, but not move the keys.
+        curves += change - linear(keys.times, linear(times, change, keys.times), times)
+    return from_channels(curves, keys, times)
