@@ -1,0 +1,29 @@
+"""The engines. A new one is a module with the functions of `Engine`, and one case in `load_engine`."""
+
+from pathlib import Path
+from typing import Protocol
+
+from engine_bridge.options import EngineName, RenderOptions
+from engine_bridge.scene import Scene
+
+
+class Engine(Protocol):
+    """What turns a scene into files."""
+
+    def shoot(self, scene: Scene, path: Path, options: RenderOptions) -> list[Path]:
+        """Make the video at `path`, or what will become it, and list what was written."""
+
+
+def load_engine(name: EngineName) -> Engine:
+    """The engine, or an `InputError` that names the extra it lacks."""
+    match name:
+        case "raster":
+            from engine_bridge import raster
+
+            return raster
+        case "blender":
+            from engine_bridge import blender
+
+            blender.require_bpy("the blender engine")
+            return blender
+    raise AssertionError(name)

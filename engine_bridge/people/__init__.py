@@ -1,0 +1,1 @@
+"""Clothed, skinned people: the baked body, their looks, and fitting a motion to them."""

@@ -1,0 +1,1 @@
+"""Drawing a `Scene` at random, within the user's settings."""

@@ -1,0 +1,221 @@
+"""The scene file: the ranges and choices that scenes are drawn from. Metres, hours and degrees."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from engine_bridge.media import HDR_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from engine_bridge.options import Preset, RenderOptions
+from engine_bridge.people.casting import ADULT_HEIGHTS
+from engine_bridge.scene import Vector, Weather
+from skeletal.errors import InputError, naming
+from skeletal.files import require_file
+
+FORMAT_VERSION = 1
+
+T = TypeVar("T")
+Range = tuple[float, float]
+Choices = Annotated[
+    tuple[T, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)
+]
+"""One name or several. A name given twice is drawn twice as often."""
+Share = Annotated[float, Field(ge=0, le=1)]
+PlaceKind = Literal["indoor", "outdoor", "panorama", "picture", "plain"]
+Movement = Literal["auto", "fixed", "following", "handheld"]
+Top = Literal["vest", "tshirt", "shirt", "sweater"]
+Bottom = Literal["trousers", "jeans", "leggings", "shorts", "skirt"]
+Hair = Literal["bald", "cropped", "short", "full", "bob", "long"]
+
+
+def choose(rng: np.random.Generator, choices: tuple[T, ...]) -> T:
+    """One of them."""
+    return choices[rng.integers(len(choices))]
+
+
+def _within(least: float, most: float) -> AfterValidator:
+    def check(span: Range) -> Range:
+        if not least <= span[0] <= span[1] <= most:
+            raise ValueError(f"must be a number or [low, high], from {least:g} to {most:g}")
+        return span
+
+    return AfterValidator(check)
+
+
+Span = Annotated[Range, BeforeValidator(lambda v: (v, v) if isinstance(v, int | float) else v)]
+UnitSpan = Annotated[Span, _within(0, 1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
+            raise ValueError(f"unknown key {unknown[0]!r}; the valid ones are {', '.join(cls.model_fields)}")
+        return table
+
+
+class People(_Table):
+    """Who is filmed."""
+
+    height: Annotated[Span, _within(*ADULT_HEIGHTS)] = (1.5, 1.92)
+    gender: UnitSpan = (0, 1)
+    age: UnitSpan = (0, 1)
+    weight: UnitSpan = (0, 1)
+    muscle: UnitSpan = (0.1, 0.9)
+    skin_tone: UnitSpan = (0, 1)
+    tops: Choices[Top] = ("vest", "tshirt", "tshirt", "shirt", "sweater")
+    bottoms: Choices[Bottom] | None = None
+    hair: Choices[Hair] | None = None
+    patterns: bool = True
+    centred: bool = False
+
+
+class OwnCamera(_Table):
+    """A camera in the motion's world: aimed, or with OpenCV's extrinsics."""
+
+    position: Vector | None = None
+    look_at: Vector = (0, 1, 0)
+    rvec: Vector | None = None
+    tvec: Vector | None = None
+    size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]] | None = None
+    focal: Annotated[float, Field(gt=0)]
+    centre: tuple[float, float] | None = None
+    distortion: tuple[float, float, float, float, float] = (0, 0, 0, 0, 0)
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        if not (self.position is None) == (self.rvec is not None) == (self.tvec is not None):
+            raise ValueError("give either position, or rvec and tvec")
+        if self.position == self.look_at:
+            raise ValueError("position and look_at must differ")
+        return self
+
+
+class Cameras(_Table):
+    """From where."""
+
+    rig: Literal["ring", "icosahedron", "ceiling"] = "ring"
+    azimuth: Annotated[Span, _within(-360, 360)] = (0, 360)
+    jitter: Share = 0.5
+    distance: Annotated[Span, _within(1, 100)] = (3, 6)
+    height: Annotated[Span, _within(-10, 50)] | None = None
+    pitch: Annotated[Span, _within(10, 90)] = (45, 90)
+    fill: Annotated[Span, _within(0.05, 1)] = (0.7, 0.98)
+    field_of_view: Annotated[Span, _within(5, 140)] | None = None
+    distortion: Annotated[Span, _within(-0.5, 0.5)] = (0, 0)
+    movement: Choices[Movement] = ("auto",)
+    own: tuple[OwnCamera, ...] = ()
+
+
+class Places(_Table):
+    """Where."""
+
+    kinds: Choices[PlaceKind] | None = None
+    pictures: Choices[Path] | tuple[()] = ()
+    panoramas: Choices[Path] | tuple[()] = ()
+    footage: Share = 0.5
+
+    @model_validator(mode="after")
+    def _has_pictures(self) -> Self:
+        if "picture" in (self.kinds or ()) and not self.pictures:
+            raise ValueError("the kind 'picture' needs some pictures")
+        return self
+
+
+class Lighting(_Table):
+    """When. Both apply out of doors."""
+
+    hour: Annotated[Span, _within(0, 24)] = (6.5, 18)
+    weather: Choices[Weather] = ("clear", "clear", "clear", "cloudy", "cloudy", "overcast")
+
+
+class Sensors(_Table):
+    """What records it."""
+
+    fps: Annotated[float, Field(ge=1, le=240)] | None = None
+    greyscale: Share = 0
+    motion_blur: UnitSpan = (0, 0)
+    noise: Annotated[Span, _within(0, 0.2)] = (0, 0)
+
+
+class Settings(_Table):
+    """A whole scene file."""
+
+    version: Literal[1] = 1
+    people: People = People()
+    camera: Cameras = Cameras()
+    place: Places = Places()
+    light: Lighting = Lighting()
+    sensor: Sensors = Sensors()
+
+
+def _preset(name: Preset) -> dict[str, dict[str, Any]]:
+    match name:
+        case "plain":
+            return {"people": {"patterns": False}, "place": {"kinds": "plain", "footage": 0}}
+        case "surreact":
+            return {
+                "people": {"centred": True},
+                "camera": {"jitter": 0, "distance": (4, 6), "height": (-1, 3)},
+            }
+        case "varied":
+            return {}
+
+
+def load_settings(options: RenderOptions) -> Settings:
+    """The preset, with the scene file laid over it."""
+    tables: dict[str, Any] = _preset(options.preset)
+    if options.scene is None:
+        return Settings(**tables)
+    path = Path(options.scene)
+    require_file(path)
+    with naming(path):
+        try:
+            for name, table in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
+                tables[name] = tables.get(name, {}) | table if isinstance(table, dict) else table
+            settings = Settings.model_validate(tables)
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InputError(f"not valid TOML: {error}") from error
+        except ValidationError as error:
+            raise InputError(_first_problem(error)) from error
+        files = {
+            "pictures": _files(path.parent, settings.place.pictures, PICTURE_SUFFIXES + VIDEO_SUFFIXES),
+            "panoramas": _files(path.parent, settings.place.panoramas, HDR_SUFFIXES + PICTURE_SUFFIXES),
+        }
+    return settings.model_copy(update={"place": settings.place.model_copy(update=files)})
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    keys = ".".join(str(key) for key in problem["loc"] if str(key).isidentifier())
+    if keys == "version":
+        return f"has format version {problem['input']!r}; this fourA reads version {FORMAT_VERSION}"
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{keys}: {message}" if keys else message
+
+
+def _files(base: Path, entries: tuple[Path, ...], suffixes: tuple[str, ...]) -> tuple[Path, ...]:
+    """The files named, and those within the folders named, from `base`."""
+    files: list[Path] = []
+    for entry in entries:
+        path = (base / entry).absolute()
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        found = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+        if not (found := [file for file in found if file.suffix.lower() in suffixes]):
+            raise InputError(f"{path}: needs files that end in {', '.join(suffixes)}")
+        files += found
+    return tuple(files)

@@ -1,0 +1,88 @@
+"""Writing H.264 that browsers play and that is the same, byte for byte, on every run."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import numpy as np
+
+from engine_bridge.scene import Image
+from skeletal.errors import InputError
+from skeletal.files import atomic_write
+
+TAG = "Written by fourA"
+_X264 = {"preset": "veryfast", "crf": "20", "threads": "1"}
+_BT601 = 6
+
+
+def is_our_video(path: Path) -> bool:
+    """Whether a `VideoWriter` made this file."""
+    try:
+        with path.open("rb") as stream, av.open(stream, mode="r", format="mp4") as container:
+            return container.metadata.get("comment") == TAG
+    except (av.FFmpegError, OSError, ValueError):
+        return False
+
+
+class VideoWriter:
+    """A context manager that makes an MP4 of RGB frames. The file appears only if the block succeeds.
+
+    H.264 needs even sides, so an odd width or height gains a copy of its last column or row.
+    """
+
+    def __init__(self, path: Path | str, size: tuple[int, int], fps: float) -> None:
+        if not 0 < fps < np.inf:
+            raise InputError(f"{path}: the frame rate must be above 0, not {fps:g}")
+        self.path, self.size, self.frames = Path(path), size, 0
+        self._rate = Fraction(fps).limit_denominator(1001)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            partial = stack.enter_context(atomic_write(self.path, is_our_video))
+            # An absolute name cannot be taken for a protocol.
+            output = av.open(str(partial.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
+            self._container = stack.enter_context(output)
+            self._container.metadata["comment"] = TAG
+            self._stream = self._container.add_stream("libx264", self._rate, _X264)
+            self._stream.width, self._stream.height = (side + side % 2 for side in self.size)
+            self._stream.pix_fmt = "yuv420p"
+            self._stream.codec_context.colorspace = _BT601
+            stack.push(self._flush)
+            self._stack = stack.pop_all()
+        return self
+
+    def write(self, image: Image) -> None:
+        """Append one frame."""
+        width, height = self.size
+        if image.shape != (height, width, 3) or image.dtype != np.uint8:
+            raise InputError(
+                f"{self.path}: frames must be uint8 of shape {(height, width, 3)}, not {image.dtype} {image.shape}"
+            )
+        if width % 2 or height % 2:
+            image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
+        frame.pts = self.frames
+        self._container.mux(self._stream.encode(frame))
+        self.frames += 1
+
+    def _flush(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            if self.frames == 0:
+                raise InputError(f"{self.path}: there are no frames to write")
+            self._container.mux(self._stream.encode(None))
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._stack.__exit__(kind, error, trace)
+
+
+def write_video(path: Path, images: Iterable[Image], size: tuple[int, int], fps: float) -> None:
+    """All the images as one video."""
+    with VideoWriter(path, size, fps) as writer:
+        for image in images:
+            writer.write(image)
