@@ -1,0 +1,5 @@
+"""Q-GCN: lifting whole-body 2D keypoints to joint rotations. Its names import torch on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

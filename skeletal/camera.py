@@ -44,6 +44,11 @@ class Camera:
         """World points in the camera's frame."""
         return (points - self.position[..., None, :]) @ rot.to_matrix(self.world_from_camera)
 
+    def camera_from_world(self) -> Float[np.ndarray, "*batch 3 4"]:
+        """OpenCV's extrinsic matrix, [R | t]."""
+        rotation = rot.to_matrix(rot.inverse(self.world_from_camera))
+        return np.concatenate([rotation, -rotation @ self.position[..., None]], axis=-1)
+
     def project(self, points: Float[np.ndarray, "*batch points 3"]) -> Float[np.ndarray, "*batch points 2"]:
         """World points in pixels. Points behind the camera land far outside the image."""
         return self.to_pixels(self.to_camera(points))

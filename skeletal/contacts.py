@@ -84,7 +84,10 @@ def place_feet(
     along = np.sum(thigh * hinge, axis=-1) * np.sum(shin * hinge, axis=-1)
     wanted_dot = (np.sum(np.square(ankles - hips), axis=-1) - upper**2 - lower**2) / 2
     radii = np.linalg.norm(np.cross(thigh, hinge), axis=-1) * np.linalg.norm(np.cross(shin, hinge), axis=-1)
-    flex = rot.about(hinge, np.arccos(np.clip((wanted_dot - along) / radii, -0.95, 1)) - bend)
+    wanted = np.arccos(np.clip((wanted_dot - along) / radii, np.minimum(np.cos(bend), -0.95), 1))
+    # A knee locked backwards stays so while its foot hardly moves, instead of snapping forwards.
+    locked = 2 * np.minimum(bend, 0) * np.exp(-np.square((wanted - np.abs(bend)) / 0.15))
+    flex = rot.about(hinge, wanted + locked - bend)
     swing = rot.between(thigh + rot.rotate(flex, shin), ankles - hips)
 
     thighs = rot.multiply(swing, world[:, _HIPS])

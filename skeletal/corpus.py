@@ -1,7 +1,6 @@
 """A folder of motion capture as training, validation and test motions."""
 
 import csv
-import hashlib
 import logging
 import tarfile
 import zlib
@@ -16,7 +15,7 @@ from skeletal import contacts
 from skeletal import rotations as rot
 from skeletal.bvh import parse_bvh
 from skeletal.errors import InputError
-from skeletal.files import cache_folder, read_npz, write_npz
+from skeletal.files import cache_file, read_npz, write_npz
 from skeletal.motion import Motion
 from skeletal.retarget import retarget
 
@@ -45,9 +44,7 @@ def load_corpus(folder: Path | str, split: Split) -> dict[str, Motion]:
         for path in folder.rglob("*")
         if path.name.lower().endswith((".bvh", SPLIT_LIST, *_ARCHIVES)) and not path.name.startswith(".")
     )
-    stamp = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    key = hashlib.sha256(repr((_CACHE_VERSION, split, stamp)).encode()).hexdigest()[:20]
-    cache = cache_folder() / "mocap" / f"{key}.npz"
+    cache = cache_file("mocap", files, _CACHE_VERSION, split)
     if not cache.exists():
         _store(
             cache, dict(_retargeted(folder, files, split)), f"{folder}: has no usable BVH files for {split}"
@@ -68,7 +65,9 @@ def without_glitches(motion: Motion) -> list[Motion]:
     """The pieces between frames where the capture jumps, for training."""
     alike = np.abs(np.sum(motion.rotations[1:] * motion.rotations[:-1], axis=-1)).min(axis=1)
     leaps = np.linalg.norm(np.diff(motion.root, axis=0), axis=-1) > 12 * np.diff(motion.times)
-    return replace(motion, cuts=np.flatnonzero(leaps | (alike < np.cos(_GLITCH_RADIANS / 2))) + 1).split()
+    # Between frames that are far apart, anything may have happened.
+    jumps = (leaps | (alike < np.cos(_GLITCH_RADIANS / 2))) & (np.diff(motion.times) < 0.09)
+    return replace(motion, cuts=np.flatnonzero(jumps) + 1).split()
 
 
 def _store(cache: Path, motions: dict[str, Motion], if_empty: str) -> None:

@@ -15,6 +15,6 @@ def naming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(f"{path}:"):
+        if str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: {error}") from error

@@ -1,5 +1,6 @@
 """Writing files without losing any, and the versioned NPZ container."""
 
+import hashlib
 import os
 import uuid
 import zipfile
@@ -20,6 +21,12 @@ MAX_NPZ_BYTES = 4 << 30
 def cache_folder() -> Path:
     """Where work that can be redone is kept: `FOURA_CACHE`, or the user's cache folder."""
     return Path(os.environ.get("FOURA_CACHE") or platformdirs.user_cache_dir("foura"))
+
+
+def cache_file(kind: str, sources: list[Path], *settings: object) -> Path:
+    """The name under which to cache what is made of `sources`; it changes when they or the `settings` do."""
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
+    return cache_folder() / kind / f"{hashlib.sha256(repr((settings, stamps)).encode()).hexdigest()[:20]}.npz"
 
 
 def require_file(path: Path) -> None:

@@ -1,5 +1,7 @@
 """Between parent-relative rotations and places in the world, for any tree of joints."""
 
+from functools import lru_cache
+
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -20,15 +22,22 @@ def forward(
     world = np.empty_like(local)
     positions = np.empty((*local.shape[:-1], 3), dtype=local.dtype)
     world[..., 0, :], positions[..., 0, :] = local[..., 0, :], root
-    level = np.flatnonzero(parents == 0)
-    while len(level):
+    for level in _levels(tuple(parents.tolist())):
         above = world[..., parents[level], :]
         world[..., level, :] = rot.multiply(above, local[..., level, :])
         positions[..., level, :] = positions[..., parents[level], :] + rot.rotate(
             above, offsets[..., level, :]
         )
-        level = np.flatnonzero(np.isin(parents, level))
     return world, positions
+
+
+@lru_cache(maxsize=8)
+def _levels(parents: tuple[int, ...]) -> list[Int[np.ndarray, " joints"]]:
+    """The joints one step from the root, then two, and so on."""
+    depths = np.zeros(len(parents), int)
+    for joint, parent in enumerate(parents[1:], start=1):
+        depths[joint] = depths[parent] + 1
+    return [np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1)]
 
 
 def to_local(world: JointRotations) -> JointRotations:

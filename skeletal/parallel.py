@@ -11,6 +11,8 @@ from skeletal.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Called with the work done and the work in all."""
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
@@ -21,9 +23,21 @@ def allotted_cpus() -> int:
 
 
 def run_jobs(
-    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None
+    function: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    workers: int | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[tuple[Job, Result]]:
     """Each job with its result, as it finishes. A single worker is this process."""
+    for done, finished in enumerate(_finished(function, jobs, workers), start=1):
+        if progress:
+            progress(done, len(jobs))
+        yield finished
+
+
+def _finished(
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None
+) -> Iterator[tuple[Job, Result]]:
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     workers = min(workers or allotted_cpus(), len(jobs))

@@ -11,6 +11,10 @@ IDENTITY = np.array([0.0, 0.0, 0.0, 1.0])
 X, Y, Z = np.eye(3)
 
 
+def _parts(v: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "n *batch"]:
+    return v.transpose(-1, *range(v.ndim - 1))  # np.moveaxis takes ten times as long on short clips
+
+
 def identity(*shape: int) -> Quaternions:
     """An array of `shape` rotations by nothing."""
     return np.tile(IDENTITY, (*shape, 1))
@@ -23,8 +27,8 @@ def normalize(v: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "*batch n"]
 
 def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
     """The rotation by `b`, then `a`."""
-    ax, ay, az, aw = np.moveaxis(a, -1, 0)
-    bx, by, bz, bw = np.moveaxis(b, -1, 0)
+    ax, ay, az, aw = _parts(a)
+    bx, by, bz, bw = _parts(b)
     parts = (
         aw * bx + ax * bw + ay * bz - az * by,
         aw * by - ax * bz + ay * bw + az * bx,
@@ -46,8 +50,8 @@ def relative(a: Quaternions, b: Quaternions) -> Quaternions:
 
 def rotate(q: Quaternions, v: Vectors) -> Vectors:
     """Apply `q` to `v`."""
-    x, y, z, w = np.moveaxis(q, -1, 0)
-    a, b, c = np.moveaxis(v, -1, 0)
+    x, y, z, w = _parts(q)
+    a, b, c = _parts(v)
     tx, ty, tz = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
     parts = (a + w * tx + y * tz - z * ty, b + w * ty + z * tx - x * tz, c + w * tz + x * ty - y * tx)
     return np.stack(parts, axis=-1)
@@ -113,7 +117,7 @@ def aim(axis: Vectors, hint: Vectors, target_axis: Vectors, target_hint: Vectors
 
 def to_matrix(q: Quaternions) -> Matrices:
     """To matrices that act on column vectors."""
-    x, y, z, w = np.moveaxis(q, -1, 0)
+    x, y, z, w = _parts(q)
     rows = (
         (0.5 - y * y - z * z, x * y - z * w, x * z + y * w),
         (x * y + z * w, 0.5 - x * x - z * z, y * z - x * w),

@@ -1,7 +1,7 @@
 """Timestamps: checking them, reading a rate from them, and dropping frames as the paper does."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from skeletal.errors import InputError
 
@@ -22,6 +22,13 @@ def check_times(times: Times) -> None:
         raise InputError(f"timestamps must increase, but frame {late[0] + 1} is not after frame {late[0]}")
 
 
+def check_fps(fps: float) -> float:
+    """`fps`, if it is a possible frame rate."""
+    if not 0 < fps <= MAX_FPS:
+        raise InputError(f"the frame rate must be above 0 and at most {MAX_FPS:g}, not {fps:g}")
+    return fps
+
+
 def frame_rate(times: Times) -> float:
     """The usual rate of these frames; gaps do not lower it, nor do rounded timestamps shift it."""
     steps = np.diff(times)
@@ -31,11 +38,19 @@ def frame_rate(times: Times) -> float:
     return float(1 / steps[np.abs(steps - usual) < 0.25 * usual].mean())
 
 
+def within(times: Times, start: float, end: float | None) -> Bool[np.ndarray, " frames"]:
+    """The frames from `start` up to, but not at, `end`; there must be some."""
+    if not 0 <= start < (np.inf if end is None else end):
+        raise InputError(f"the start ({start:g} s) must be at least 0 and before the end")
+    inside = (times >= start - 1e-6) & (times < (np.inf if end is None else end - 1e-6))
+    if not inside.any():
+        raise InputError(f"has no frames in the range from {start:g} s; its last is at {times[-1]:.2f} s")
+    return inside
+
+
 def regular_times(start: float, end: float, fps: float) -> Times:
     """Frames at `fps` from `start` to the one nearest `end`."""
-    if not 0 < fps <= MAX_FPS:
-        raise InputError(f"the frame rate must be above 0 and at most {MAX_FPS:g}, not {fps:g}")
-    count = round((end - start) * fps) + 1
+    count = round((end - start) * check_fps(fps)) + 1
     if count > MAX_FRAMES:
         raise InputError(f"{end - start:g} s at {fps:g} fps is more than {MAX_FRAMES:,} frames")
     return start + np.arange(count) / fps

@@ -1,0 +1,65 @@
+"""3D error on real video: Pose2Sim's triangulated points against fourA and against MediaPipe's own 3D.
+
+python benchmarks/real_footage.py DATA/pose2sim
+"""
+
+from pathlib import Path
+
+import numpy as np
+import tyro
+from mediapipe.python.solutions.holistic import Holistic
+
+import fourA
+from fourA.footage import open_footage
+from skeletal import metrics, skeleton
+
+PARTS = ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")
+MEDIAPIPE_LIMBS = [*range(11, 17), *range(23, 29)]
+
+
+def reference(path: Path) -> np.ndarray:
+    """The 12 limb joints of a TRC file, as (frames, 12, 3)."""
+    lines = path.read_text().splitlines()
+    markers = lines[3].split()[2:]
+    points = np.loadtxt(lines[5:])[:, 2:].reshape(-1, len(markers), 3)
+    return points[:, [markers.index(side + part) for part in PARTS for side in "LR"]]
+
+
+def mediapipe_error(video: Path, truth: np.ndarray) -> float:
+    footage = open_footage(video)
+    with Holistic(smooth_landmarks=False) as model:
+        results = [model.process(picture) for _, picture in footage.read(range(len(truth)), 1920)]
+    points = np.array([[(p.x, p.y, p.z) for p in result.pose_world_landmarks.landmark] for result in results])
+    return 1000 * metrics.aligned_error(points[:, MEDIAPIPE_LIMBS], truth).mean()
+
+
+def foura_error(recovery: "fourA.Recovery", truth: np.ndarray) -> float:
+    """Over the frames that the motion spans."""
+    motion = recovery.motion.resampled(recovery.keypoints.fps)
+    frames = np.round(motion.times * recovery.keypoints.fps).astype(int)
+    return 1000 * metrics.aligned_error(motion.positions()[:, skeleton.LIMB_JOINTS], truth[frames]).mean()
+
+
+def main(folder: Path, /, seeds: int = 20, lifter: Path | None = None) -> None:
+    """Print the Procrustes-aligned error of the 12 limb joints, in millimetres."""
+    truth = reference(folder / "reference.trc")
+    print(
+        f"| camera | MediaPipe 3D | fourA | ratio | fourA, RES, mean of {seeds} seeds | ratio to all frames |"
+    )
+    print("| --- " * 6 + "|")
+    rows = {}
+    for video in sorted(folder.glob("*.mp4")):
+        dense = foura_error(fourA.recover(video, fourA.RecoverOptions(lifter=lifter)), truth)
+        options = fourA.RecoverOptions(sparse="res", lifter=lifter)
+        sparse = np.mean(
+            [foura_error(fourA.recover(video, options, seed=seed), truth) for seed in range(seeds)]
+        )
+        rows[video.stem] = (mediapipe_error(video, truth), dense, sparse)
+    for name, (theirs, dense, sparse) in (rows | {"mean": np.mean(list(rows.values()), axis=0)}).items():
+        print(
+            f"| {name} | {theirs:.1f} | {dense:.1f} | {dense / theirs:.2f} | {sparse:.1f} | {sparse / dense:.2f} |"
+        )
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,286 @@
+"""The `foura` command. Each subcommand reaches its work through the lazy `fourA`, so `--help` is quick."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from tyro.conf import Positional
+
+import fourA
+from dsi.options import DEFAULT_METHOD, Method
+from engine_bridge.options import RenderOptions
+from fourA.options import MotionOutput, RecoverOptions, Sparse
+from fourA.pose import PoseName
+from skeletal.command import Outcome, progress_bar, run
+from skeletal.errors import InputError
+
+if TYPE_CHECKING:
+    from fourA.dataset import Dataset
+    from skeletal.motion import Motion
+
+_RECOVER, _RENDER, _OUTPUT = RecoverOptions(), RenderOptions(), MotionOutput()
+
+
+def demo(*, out: Path = Path("demo"), seed: int = 0, workers: int | None = None) -> Outcome:
+    """Film four actions, throw away 90% of the frames, and make a training set from the rest."""
+    with progress_bar("Augmenting") as progress:
+        return _dataset_outcome(fourA.demo(out, seed, workers, progress))
+
+
+def augment(
+    source: Positional[Path],
+    *,
+    out: Path,
+    variants: int = 1,
+    mirror: bool = False,
+    source_backgrounds: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    recovery: RecoverOptions = _RECOVER,
+    rendering: RenderOptions = _RENDER,
+) -> Outcome:
+    """Turn labelled footage into a multi-view training set.
+
+    Args:
+        source: A folder of class folders, one video, or a list of path,label[,start,end,group].
+        out: A new or empty folder, or one that augment wrote before.
+        variants: Versions of each motion to film: the motion itself, then random variants of it.
+        mirror: Mirror half of the variants. Leave it off where a label names a side.
+        source_backgrounds: Put the footage, less the person, behind half of the views.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Augmenting") as progress:
+        dataset = fourA.augment(
+            source,
+            out,
+            recovery,
+            rendering,
+            variants=variants,
+            mirror=mirror,
+            source_backgrounds=source_backgrounds,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
+    return _dataset_outcome(dataset)
+
+
+def detect(
+    video: Positional[Path],
+    *,
+    out: Path,
+    pose: PoseName = "mediapipe",
+    sparse: Sparse | None = None,
+    start: float = 0.0,
+    end: float | None = None,
+    source_fps: float | None = None,
+    seed: int = 0,
+) -> Outcome:
+    """Find the main person's 133 keypoints in each frame.
+
+    Args:
+        video: A video, or a folder of numbered images.
+        out: A .npz file.
+        sparse: Look at only a tenth of the frames.
+        start: In seconds.
+        end: In seconds.
+        source_fps: The frame rate of a folder of images; by default 30.
+    """
+    from skeletal.files import is_our_npz, require_writable
+
+    if out.suffix.lower() != ".npz":
+        raise InputError(f"{out}: keypoints are saved as .npz")
+    require_writable(out, is_our_npz)
+    with progress_bar("Detecting") as progress:
+        keypoints = fourA.detect(
+            video,
+            pose=pose,
+            sparse=sparse,
+            start=start,
+            end=end,
+            source_fps=source_fps,
+            seed=seed,
+            progress=progress,
+        )
+    keypoints.save(out)
+    found = int(keypoints.found.sum())
+    text = f"Found the person in {found} of {len(keypoints)} frames; wrote {out}."
+    return Outcome(text, {"out": out, "frames": len(keypoints), "found": found})
+
+
+def recover(
+    source: Positional[Path],
+    *,
+    out: Path,
+    preview: Path | None = None,
+    start: float = 0.0,
+    end: float | None = None,
+    untimed: bool = False,
+    seed: int = 0,
+    recovery: RecoverOptions = _RECOVER,
+    output: MotionOutput = _OUTPUT,
+) -> Outcome:
+    """Recover the main person's motion.
+
+    Args:
+        source: A video, a folder of images (missing numbers are gaps), or keypoints from detect.
+        out: A .bvh file, or a .npz file, which also keeps confidence and cuts.
+        preview: An .mp4 file for the source and its keypoints beside the character from two angles.
+        start: In seconds.
+        end: In seconds.
+        untimed: The frames are in order, but at unknown times.
+    """
+    _check_outputs(out, preview)
+    with progress_bar("Detecting") as progress:
+        found = fourA.recover(
+            source, recovery, start=start, end=end, untimed=untimed, seed=seed, progress=progress
+        )
+    outcome = _saved(found.motion, out, output, seed, len(found.keys))
+    if preview:
+        fourA.write_preview(found, preview)
+    return outcome
+
+
+def convert(source: Positional[Path], *, out: Path, units: Literal["m", "cm"] = "m") -> Outcome:
+    """Put any humanoid BVH on the 54 joints, upright and life-size.
+
+    Args:
+        source: A BVH file, or a fourA .npz motion.
+        out: A .bvh file, or a .npz file, which also keeps which joints are unknown.
+        units: The unit of a BVH file.
+    """
+    from skeletal.skeleton import NAMES
+
+    motion = fourA.convert(source, out, units)
+    unknown = [name for name, known in zip(NAMES, motion.known, strict=True) if not known]
+    text = f"Wrote {len(motion)} frames to {out}." + f" {len(unknown)} joints are not in the source." * bool(
+        unknown
+    )
+    return Outcome(text, {"out": out, "frames": len(motion), "fps": motion.fps, "unknown_joints": unknown})
+
+
+def interpolate(
+    source: Positional[Path],
+    *,
+    out: Path,
+    frames: str | None = None,
+    method: Method = DEFAULT_METHOD,
+    fps: float | None = None,
+    untimed: bool = False,
+    bridge: bool = False,
+    preview: Path | None = None,
+    seed: int = 0,
+    output: MotionOutput = _OUTPUT,
+) -> Outcome:
+    """Rebuild a motion from some of its frames, or at another rate.
+
+    Args:
+        source: A BVH file, or a fourA .npz motion.
+        out: A .bvh or .npz file.
+        frames: The frames to trust, counted from 0, such as 0,5,20; by default all.
+        fps: By default the source's rate, and at least 30.
+        untimed: The poses are in order, but at unknown times.
+        bridge: Join the unit motions on either side of a cut with a transition.
+        preview: An .mp4 file for the result beside the source and plain SLERP.
+    """
+    if frames is not None and not re.fullmatch(r"[\s,;]*(\d+[\s,;]+)*\d+[\s,;]*", frames):
+        raise InputError(f"frames must be whole numbers such as 0,5,20, not {frames!r}")
+    _check_outputs(out, preview)
+    keys = None if frames is None else [int(frame) for frame in re.findall(r"\d+", frames)]
+    motion = fourA.interpolate(source, keys, method, fps, untimed, bridge)
+    outcome = _saved(motion, out, output, seed, len(set(keys)) if keys else None)
+    if preview:
+        original = fourA.load_motion(source)
+        plain = fourA.interpolate(original, keys, "slerp", fps, untimed, bridge)
+        fourA.write_comparison({method: motion, "source": original, "slerp": plain}, preview)
+    return outcome
+
+
+def render(
+    motions: Positional[tuple[Path, ...]],
+    *,
+    out: Path,
+    seed: int = 0,
+    workers: int | None = None,
+    rendering: RenderOptions = _RENDER,
+) -> Outcome:
+    """Film a motion on clothed people from several cameras.
+
+    Args:
+        motions: A BVH file or a fourA .npz motion; several are filmed together.
+        out: A new or empty folder, or one that render wrote before.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Filming") as progress:
+        views = fourA.render(motions, out, rendering, seed, workers, progress)
+    return Outcome(
+        f"Filmed {len(views)} views into {out}.", {"out": out, "views": [v.as_json(out) for v in views]}
+    )
+
+
+def detector_errors(
+    *,
+    mocap: Path,
+    out: Path,
+    shots: int = 1500,
+    pose: PoseName = "mediapipe",
+    seed: int = 0,
+    workers: int | None = None,
+) -> Outcome:
+    """Film motion capture and record the detector's errors, for `qgcn train --detector-errors`.
+
+    Args:
+        mocap: A folder of BVH files; only its train split is filmed.
+        out: A .npz file.
+        shots: Stretches of five frames to film.
+    """
+    with progress_bar("Filming and detecting") as progress:
+        frames = len(fourA.measure_detector(mocap, out, shots, pose, seed, workers, progress).truth)
+    return Outcome(f"Wrote the errors of {frames} frames to {out}.", {"out": out, "frames": frames})
+
+
+def _check_outputs(out: Path, preview: Path | None) -> None:
+    """Refuse a destination before the long work, not after it."""
+    from skeletal.motion_files import check_destination
+
+    check_destination(out)
+    if preview:
+        from engine_bridge import is_our_video
+        from skeletal.files import require_writable
+
+        require_writable(preview, is_our_video)
+
+
+def _saved(motion: "Motion", out: Path, output: MotionOutput, seed: int, keys: int | None) -> Outcome:
+    files = fourA.save_versions(motion, out, seed=seed, **vars(output))
+    cuts = motion.times[motion.cuts].tolist()
+    text = f"Wrote {motion.duration:.2f} s at {motion.fps:.4g} fps to {files[0]}"
+    text += f" and {len(files) - 1} more files." if len(files) > 1 else "."
+    if cuts and not output.split:
+        text += f" It has {len(cuts)} cuts, before which the pose is held; --split saves the parts."
+    data = {"out": files[0], "files": files, "frames": len(motion), "fps": motion.fps, "keys": keys}
+    return Outcome(text, data | {"start": float(motion.times[0]), "duration": motion.duration, "cuts": cuts})
+
+
+def _dataset_outcome(dataset: "Dataset") -> Outcome:
+    report, clips, failures = dataset.folder / "report.html", len(dataset.entries), dataset.failures
+    lines = [f"{entry.source}: {entry.error}" for entry in failures]
+    lines += [
+        f"Made {len(dataset.videos)} videos from {clips - len(failures)} of {clips} clips. Open {report}"
+    ]
+    failed = [{"source": entry.source, "error": entry.error} for entry in failures]
+    data = {
+        "out": dataset.folder,
+        "report": report,
+        "clips": clips,
+        "videos": len(dataset.videos),
+        "failed": failed,
+    }
+    return Outcome("\n".join(lines), data)
+
+
+def main(words: list[str] | None = None) -> None:
+    """The entry point."""
+    commands = (demo, augment, detect, recover, convert, interpolate, render, detector_errors)
+    by_name = {command.__name__.replace("_", "-"): command for command in commands}
+    run("foura", "Turn a few action videos into a labelled multi-view training set.", by_name, words)

@@ -1,0 +1,4 @@
+from .config import TrainConfig as TrainConfig
+from .evaluation import evaluate as evaluate
+from .lifting import lift as lift
+from .training import train as train

@@ -1,0 +1,100 @@
+"""A network's answer for a clip of any length, in the view frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import nn
+
+from qgcn.batch import Observation, observe
+from qgcn.config import WINDOW
+from qgcn.smoothing import smooth_rotations
+from skeletal import landmarks, skeleton
+from skeletal import rotations as rot
+from skeletal.keypoints import Keypoints
+from skeletal.motion import Motion
+
+_WINDOW_FPS = 20
+"""Faster footage is dealt into interleaved streams, so that a window spans most of a second."""
+_WINDOWS_AT_ONCE = 64
+_JITTER_SECONDS = 0.025
+_FLIP = np.array([-1, 1, 1], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The fields of `Prediction` along a clip. Only the shipped network gives the optional ones."""
+
+    motion: Motion
+    """In the view frame, with the camera at the origin."""
+    focal: float
+    up: Float[np.ndarray, "frames 3"] | None = None
+    velocity: Float[np.ndarray, "frames 3"] | None = None
+    contacts: Float[np.ndarray, "frames 4"] | None = None
+    """Probabilities."""
+    airborne: Float[np.ndarray, " frames"] | None = None
+
+
+def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
+    """The mean of what `network` says of overlapping windows of `keypoints` and of their mirror images."""
+    sums: dict[str, np.ndarray] = {}
+    total = np.zeros(len(keypoints))
+    for windows in _windows(keypoints):
+        observation = observe(keypoints, windows)
+        weights = 1 + np.minimum(np.arange(windows.shape[1]), np.arange(windows.shape[1])[::-1])
+        for answer in (_answer(network, observation), _unmirrored(_answer(network, _mirrored(observation)))):
+            for name, values in answer.items():
+                running = sums.setdefault(name, np.zeros((len(keypoints), *values.shape[2:])))
+                for frames, value in zip(windows, values, strict=True):
+                    if name == "rotations":
+                        value = np.where(
+                            (value * running[frames]).sum(axis=-1, keepdims=True) < 0, -value, value
+                        )
+                    running[frames] += (value.T * weights).T
+            np.add.at(total, windows, weights)
+    means = {name: (running.T / total).T for name, running in sums.items()}
+
+    # A clip has one lens, so depth is redone with the typical guess.
+    focals, root = means.pop("focal"), means.pop("root")
+    root[:, 2] *= np.median(focals) / focals
+    rotations = smooth_rotations(rot.normalize(means.pop("rotations")), keypoints.times, _JITTER_SECONDS)
+    offsets = means.pop("offsets", skeleton.REST_OFFSETS[None]).mean(axis=0)
+    return Estimate(Motion(keypoints.times, rotations, root, offsets), float(np.median(focals)), **means)
+
+
+def _windows(keypoints: Keypoints) -> list[Int[np.ndarray, "windows time"]]:
+    count = len(keypoints)
+    rate = 1 / np.median(np.diff(keypoints.times)) if count > 1 else 0
+    stride = int(np.clip(round(rate / _WINDOW_FPS), 1, max(count // WINDOW, 1)))
+    length = min(WINDOW, count)
+    windows = []
+    for stream in (np.arange(phase, count, stride) for phase in range(stride)):
+        starts = np.r_[0 : len(stream) - length : WINDOW // 2, len(stream) - length]
+        windows.append(stream[starts[:, None] + np.arange(length)])
+    together = np.concatenate(windows)
+    return np.split(together, range(_WINDOWS_AT_ONCE, len(together), _WINDOWS_AT_ONCE))
+
+
+def _answer(network: nn.Module, observation: Observation) -> dict[str, np.ndarray]:
+    device = next(network.parameters()).device
+    with torch.inference_mode():
+        predicted = network(Observation(*(field.to(device) for field in observation)))
+    if predicted.contacts is not None:
+        predicted = predicted._replace(body=None, contacts=predicted.contacts.sigmoid())
+    return {name: value.cpu().numpy() for name, value in predicted._asdict().items() if value is not None}
+
+
+def _mirrored(seen: Observation) -> Observation:
+    twins = landmarks.TRACKED_MIRRORED
+    points = seen.points[:, :, twins] * torch.from_numpy(_FLIP[:2])
+    return seen._replace(
+        points=points, confidence=seen.confidence[:, :, twins], depth=seen.depth[:, :, twins]
+    )
+
+
+def _unmirrored(answer: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    answer |= {name: answer[name] * _FLIP for name in answer.keys() & {"root", "up", "velocity"}}
+    if "contacts" in answer:
+        answer["contacts"] = answer["contacts"][..., [1, 0, 3, 2]]
+    return answer | {"rotations": skeleton.mirror_pose(answer["rotations"])}

@@ -1,0 +1,148 @@
+"""From the camera's frame to the world's: gravity, the floor, and the path over it."""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float
+
+from qgcn.estimate import Estimate
+from qgcn.smoothing import Samples, fuse, smooth, spans
+from qgcn.visibility import stand_unseen_legs
+from skeletal import contacts, limits, skeleton
+from skeletal import rotations as rot
+from skeletal.keypoints import Keypoints
+from skeletal.motion import Motion
+
+Path = Float[np.ndarray, "frames 3"]
+Contacts = Float[np.ndarray, "frames 4"]
+
+_MAX_STANCE_STEP = 0.26
+"""Seconds within which a foot that is down in two frames has not taken a step between them."""
+_CAMERA_MEMORY = 0.4
+"""Seconds for which the errors of the root's place in the image last."""
+_MAX_CAMERA_SHIFT = 0.2
+"""Metres, at the person's distance, that the picture may slide before the path is not to be trusted."""
+
+
+def ground(estimate: Estimate, keypoints: Keypoints) -> Motion:
+    """The motion upright and on the floor, starting above the origin, with the camera towards +Z."""
+    world_from_view = rot.between(_up(estimate), rot.Y)
+    filmed = estimate.motion.transformed(world_from_view)
+    pose, standing = stand_unseen_legs(replace(filmed, root=0 * filmed.root), keypoints)
+    pose = replace(pose, rotations=limits.limit_joints(pose.rotations))
+    planted, velocity, airborne = _footwork(estimate, filmed, world_from_view)
+    planted, airborne = np.maximum(planted, standing[:, None]), airborne * (1 - standing)
+    steps, step_weights = _strides(pose, planted, velocity * (1 - standing[:, None]))
+
+    times = pose.times
+    walked = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+    axis = rot.rotate(world_from_view, rot.Z)
+    seen = _seen_path(filmed, axis, walked)
+    if _camera_moves(estimate, keypoints, seen, walked):
+        # In place, but with the sway over the feet kept.
+        travel = smooth(walked, times, 0.5)
+        path, rises = walked - travel, np.diff(airborne - contacts.clearance(pose))
+        if len(times) > 1:
+            planted = (
+                planted * (np.linalg.norm(np.gradient(travel, times, axis=0)[:, ::2], axis=-1) < 0.2)[:, None]
+            )
+    else:
+        path, rises = _fused_path(seen, axis, times, steps, step_weights), np.diff(seen[:, 1])
+    path[:, 1] = _heights(pose, planted, airborne, rises)
+    return _plant(replace(pose, root=path - path[0] * (1, 0, 1)), planted > 0.5)
+
+
+def _up(estimate: Estimate) -> rot.Vectors:
+    if estimate.up is not None:
+        return np.median(estimate.up, axis=0)
+    positions = estimate.motion.positions()
+    return (positions[:, [skeleton.INDEX["Neck"]]] - positions[:, skeleton.both("Foot")]).mean(axis=(0, 1))
+
+
+def _footwork(
+    estimate: Estimate, filmed: Motion, world_from_view: rot.Quaternions
+) -> tuple[Contacts, Path, Samples]:
+    """Contacts, root velocity and height in the air: the network's, or else what the poses suggest."""
+    if estimate.contacts is None or estimate.velocity is None or estimate.airborne is None:
+        heights = contacts.sole_points(filmed)[..., 1]
+        lowest = heights - heights.min(axis=1, keepdims=True) < 0.015
+        return lowest * 0.6, np.zeros_like(filmed.root), np.zeros(len(filmed))
+    planted = np.clip(smooth(estimate.contacts, filmed.times, 0.025), 0, 1)
+    return planted, rot.rotate(world_from_view, estimate.velocity), np.maximum(estimate.airborne, 0)
+
+
+def _strides(pose: Motion, planted: Contacts, velocity: Path) -> tuple[np.ndarray, np.ndarray]:
+    """How far the root moves at each step by the body's own account, and one over the variance of that."""
+    seconds = np.diff(pose.times)[:, None]
+    grip = (planted[1:] * planted[:-1]) ** 3 * (seconds < _MAX_STANCE_STEP) / (0.04**2 * seconds)
+    pushed = -(np.diff(contacts.sole_points(pose), axis=0) * grip[..., None]).sum(axis=1)
+    coasting = 1 / ((0.15 + 0.5 * seconds) ** 2 * seconds)
+    weights = grip.sum(axis=1, keepdims=True) + coasting
+    return (pushed + coasting * seconds * (velocity[1:] + velocity[:-1]) / 2) / weights, weights[:, 0]
+
+
+def _seconds_apart(motion_times: np.ndarray) -> np.ndarray:
+    """Frames about a second apart, from the first to the last."""
+    wanted = np.linspace(motion_times[0], motion_times[-1], round(motion_times[-1] - motion_times[0]) + 2)
+    return np.unique(np.searchsorted(motion_times, wanted - 1e-9))
+
+
+def _seen_path(filmed: Motion, axis: rot.Vectors, walked: Path) -> Path:
+    """Where the camera saw the root. Depth is as uncertain as the lens, so the strides calibrate it."""
+    depth = -filmed.root @ axis
+    steady = np.exp(smooth(np.log(depth), filmed.times, 0.25))
+    marks = _seconds_apart(filmed.times)
+    by_size, by_feet = np.diff(steady[marks]), np.diff(-walked[marks] @ axis)
+    trust = (np.diff(filmed.times[marks]) < 1.6) / 0.2**2
+    prior = 1 / 0.4**2
+    lens = np.clip((trust @ (by_size * by_feet) + prior) / (trust @ by_size**2 + prior), 0.3, 3)
+    return filmed.root * (steady / depth)[:, None] + (1 - lens) * steady[:, None] * axis
+
+
+def _camera_moves(estimate: Estimate, keypoints: Keypoints, seen: Path, walked: Path) -> bool:
+    """Whether the background slides, or the person crosses the picture otherwise than the feet say."""
+    if keypoints.camera_shift is not None:
+        metres_per_pixel = np.median(-estimate.motion.root[:, 2]) / (
+            estimate.focal * max(keypoints.image_size)
+        )
+        if np.ptp(keypoints.camera_shift, axis=0).max() * metres_per_pixel > _MAX_CAMERA_SHIFT:
+            return True
+    marks = _seconds_apart(keypoints.times)
+    # Across a gap the feet cannot be followed.
+    gaps_so_far = np.cumsum(np.diff(keypoints.times, prepend=keypoints.times[0]) > _MAX_STANCE_STEP)
+    followed = np.diff(gaps_so_far[marks]) == 0
+    by_eye, by_feet = (np.diff(path[marks, 0])[followed] for path in (seen, walked))
+    allowed = 0.25 * len(by_eye) + 0.5 * np.abs(by_feet).sum()
+    return bool(np.abs(by_eye - by_feet).sum() > allowed)
+
+
+def _fused_path(
+    seen: Path, axis: rot.Vectors, times: np.ndarray, steps: np.ndarray, step_weights: np.ndarray
+) -> Path:
+    # A camera places the person well across its view and poorly along it.
+    spread = 0.04 + 0.06 * np.abs(axis) * np.linalg.norm(seen, axis=-1, keepdims=True)
+    weights = spans(times, _CAMERA_MEMORY)[:, None] / _CAMERA_MEMORY / spread**2
+    return np.stack([fuse(seen[:, a], weights[:, a], steps[:, a], step_weights) for a in range(3)], axis=-1)
+
+
+def _heights(pose: Motion, planted: Contacts, airborne: Samples, rises: np.ndarray) -> Samples:
+    """On the floor while supported; in flight, rising and falling as the camera saw it."""
+    support = np.maximum(np.clip(2.5 * planted.max(axis=1) - 0.5, 0, 1), np.exp(-np.square(airborne / 0.012)))
+    spread = 0.004 + 0.2 * (1 - support) ** 2
+    target = airborne * (1 - support) - contacts.clearance(pose)
+    weights = spans(pose.times, 0.1) / 0.1 / spread**2
+    seconds = np.diff(pose.times)
+    return fuse(target, weights, rises, 1 / (0.05**2 * seconds * (1 + (seconds / 0.1) ** 2)))
+
+
+def _plant(motion: Motion, planted: contacts.Contacts) -> Motion:
+    gaps = np.flatnonzero(np.diff(motion.times) > _MAX_STANCE_STEP) + 1
+    pieces = replace(motion, cuts=gaps).split()
+    locked = [
+        contacts.lock_feet(piece, down) for piece, down in zip(pieces, np.split(planted, gaps), strict=True)
+    ]
+    rotations = limits.limit_joints(np.concatenate([piece.rotations for piece in locked]))
+    motion = replace(
+        motion, rotations=rot.align_signs(rotations), root=np.concatenate([p.root for p in locked])
+    )
+    return replace(motion, root=motion.root - np.minimum(contacts.clearance(motion), 0)[:, None] * rot.Y)

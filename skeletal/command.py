@@ -1,0 +1,75 @@
+"""What the `foura` and `qgcn` commands share: parsing, progress, JSON output and one-line errors."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import tyro
+
+from skeletal.errors import InputError
+from skeletal.parallel import Progress
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a command reports: a text for people, and the same as data for `--json`."""
+
+    text: str
+    data: Mapping[str, Any]
+
+
+def run(
+    program: str, description: str, commands: dict[str, Callable[..., Outcome]], words: list[str] | None
+) -> None:
+    """Run the command that `words`, or the process's arguments, name."""
+    words = sys.argv[1:] if words is None else words
+    logging.basicConfig(format=f"{program}: %(message)s")
+    try:
+        outcome = tyro.extras.subcommand_cli_from_dict(
+            commands,
+            prog=program,
+            description=f"{description} Add --json to any command for one JSON object on standard output.",
+            args=[word for word in words if word != "--json"],
+            config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff),
+        )
+    except (InputError, OSError) as error:
+        cause = (
+            f"{error.filename}: {error.strerror}"
+            if isinstance(error, OSError) and error.filename
+            else str(error)
+        )
+        if "--json" in words:
+            print(json.dumps({"error": cause}))
+        sys.exit(f"{program}: {cause}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    print(json.dumps(outcome.data, default=str) if "--json" in words else outcome.text)
+
+
+@contextmanager
+def progress_bar(what: str) -> Iterator[Progress]:
+    """A bar on the standard error stream, or where that is a log, a line at each tenth of long work."""
+    from rich import console, progress
+
+    terminal = console.Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    with progress.Progress(
+        *columns, console=terminal, transient=True, disable=not terminal.is_terminal
+    ) as bar:
+        task = bar.add_task(what, total=None)
+
+        def update(done: int, total: int) -> None:
+            state = bar.tasks[task]
+            if (
+                bar.disable
+                and (state.elapsed or 0) > 3
+                and 10 * done // total > 10 * state.completed // total
+            ):
+                print(f"{what}: {done} of {total}", file=sys.stderr, flush=True)
+            bar.update(task, completed=done, total=total)
+
+        yield update
