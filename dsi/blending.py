@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.ndimage import gaussian_filter1d
 
-from dsi.segmentation import BONE_WEIGHTS
 from skeletal import rotations as rot
+from skeletal import skeleton
 from skeletal.motion import Motion
 
 _MAX_SAMPLES = 400
@@ -42,12 +42,12 @@ def _aligned(motion: Motion, partner: Motion) -> tuple[Motion, float]:
     """`partner` retimed to do what `motion` does on each frame, and how unlike they remain."""
     count = min(len(motion), _MAX_SAMPLES)
     ours, theirs = (np.linspace(clip.times[0], clip.times[-1], count) for clip in (motion, partner))
-    weights = BONE_WEIGHTS * (motion.known & partner.known)
+    joints = [joint for joint in skeleton.MAJOR if motion.known[joint] and partner.known[joint]]
     a, b = motion.at(ours).rotations, partner.at(theirs).rotations
     cost = np.zeros((count, count))
-    for joint in np.flatnonzero(weights):
-        cost += weights[joint] * 2 * np.arccos(np.minimum(np.abs(a[:, joint] @ b[:, joint].T), 1))
-    path, unlike = warp_path(cost / max(weights.sum(), 1e-9))
+    for joint in joints:
+        cost += 2 * np.arccos(np.minimum(np.abs(a[:, joint] @ b[:, joint].T), 1))
+    path, unlike = warp_path(cost / max(len(joints), 1))
     warped = np.interp(motion.times, ours, gaussian_filter1d(theirs[path], 2, mode="nearest"))
     # A `Motion` needs increasing times, also where the path stands still.
     return partner.at(warped + 1e-9 * np.arange(len(motion))), unlike

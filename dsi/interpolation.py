@@ -7,7 +7,9 @@ import numpy as np
 
 from dsi import polynomials, segmentation, smoothing
 from dsi.channels import from_channels, linear, locate, to_channels
-from dsi.options import DEFAULT_METHOD, DEFAULT_SETTINGS, Method, Settings
+from dsi.learned import network
+from dsi.learned.inference import fill_gaps
+from dsi.options import BASELINES, DEFAULT_METHOD, DEFAULT_SETTINGS, Method, Settings
 from skeletal import rotations as rot
 from skeletal import timeline
 from skeletal.errors import InputError
@@ -34,11 +36,11 @@ def interpolate(
     """
     if method not in get_args(Method):
         raise InputError(f"unknown method {method!r}; choose from {', '.join(get_args(Method))}")
-    timeline.regular_times(0, 0, fps)
+    timeline.check_fps(fps)
     keys = _checked(keys)
     if not timed:
         keys = replace(keys, times=np.arange(len(keys)) / (settings.delta * fps))
-    find = segmentation.given_cuts if method in ("slerp", "pi", "pw-pi") else segmentation.find_cuts
+    find = segmentation.given_cuts if method in BASELINES else segmentation.find_cuts
     keys = replace(keys, cuts=find(keys, timed=timed, settings=settings))
     grid = timeline.regular_times(keys.times[0], keys.times[-1], fps)
 
@@ -72,11 +74,13 @@ def _checked(keys: Motion) -> Motion:
 
 def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Motion:
     keys = smoothing.fill_unknown(keys, settings.max_gap)
-    if method == "dsi":
+    if method not in BASELINES:
         keys = smoothing.denoise(keys)
     _, _, fraction = locate(keys.times, times)
     if method == "slerp" or (fraction % 1 == 0).all():
         return keys.at(times)
+    if method == "learned":
+        return fill_gaps(keys, times, network.load_weights(settings.weights or network.SHIPPED))
 
     # The frame nearest a unit's end may lie beyond it, where a polynomial would run on.
     inside, channels = np.clip(times, keys.times[0], keys.times[-1]), to_channels(keys)

@@ -1,10 +1,10 @@
 """Where one unit motion ends and the next begins, and the paper's bridges between them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.ndimage import median_filter
 
 from dsi.options import DEFAULT_SETTINGS, Settings
 from dsi.smoothing import noise_level
@@ -14,13 +14,15 @@ from skeletal.motion import Motion
 from skeletal.skeleton import both
 
 BONE_WEIGHTS = np.zeros(skeleton.JOINT_COUNT)
-"""How much each joint's turn says about the pose. Fingers and toes, the least sure, say nothing."""
-BONE_WEIGHTS[skeleton.UPPER] = 0.5
-BONE_WEIGHTS[both("Arm", "ForeArm", "UpLeg", "Leg")] = 1.0
-BONE_WEIGHTS[both("Hand", "Foot")] = 0.25
-BONE_WEIGHTS[0] = 3.0
+"""How far each joint's turn moves the body, with a floor so that a cut also shows in the smaller joints."""
+BONE_WEIGHTS[skeleton.MAJOR + both("Hand", "Foot")] = 0.2
+BONE_WEIGHTS[both("UpLeg")] = 0.27
+BONE_WEIGHTS[0] = 1.0
 
 _SHORTEST_LIFTED_UNIT = 0.6
+_BRISK_WALK = 2.0
+# What a radian of `noise_level` adds to a step, in radians of d and in metres, at about the worst.
+_POSE_NOISE, _DEPTH_NOISE = 3.0, 15.0
 
 
 def pose_distance(
@@ -41,28 +43,65 @@ def given_cuts(keys: Motion, settings: Settings, timed: bool) -> Int[np.ndarray,
     )
 
 
-def find_cuts(
-    keys: Motion, *, timed: bool = True, settings: Settings = DEFAULT_SETTINGS
-) -> Int[np.ndarray, " cuts"]:
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """What happens from each key to the next."""
+
+    seconds: Float[np.ndarray, " steps"]
+    distance: Float[np.ndarray, " steps"]
+    """The paper's d, less what the keys' noise accounts for."""
+    pace: Float[np.ndarray, " steps"]
+    """The d per second of the steps before and after."""
+    leap: Float[np.ndarray, " steps"]
+    """Metres that the root covers beyond a brisk walk on top of its speed before and after."""
+    noise: Float[np.ndarray, " steps"]
+
+    @classmethod
+    def of(cls, keys: Motion) -> Self:
+        """For two or more keys."""
+        seconds, after = np.diff(keys.times), np.arange(1, len(keys))
+        doubt = noise_level(np.average(keys.confidence, axis=1, weights=BONE_WEIGHTS * keys.known + 1e-9))
+        noise = np.maximum(doubt[1:], doubt[:-1])
+        distance, travel = pose_distance(keys, after - 1, after), np.linalg.norm(np.diff(keys.root, axis=0), axis=1)
+        pace, speed = (_neighbours_mean(amount / seconds) for amount in (distance, travel))
+        leap = travel - (_BRISK_WALK + speed) * seconds - _DEPTH_NOISE * noise
+        return cls(seconds, distance - _POSE_NOISE * noise, pace, np.maximum(leap, 0), noise)
+
+
+def _neighbours_mean(rates: Float[np.ndarray, " steps"]) -> Float[np.ndarray, " steps"]:
+    padded = np.pad(rates, 1, mode="reflect")
+    return (padded[:-2] + padded[2:]) / 2
+
+
+class TimedRule(NamedTuple):
+    """The distance rule where keys have timestamps: a jump is what the time and the motion cannot explain."""
+
+    instant: float = 0.06
+    """The share of the threshold that a step of no duration may take."""
+    per_second: float = 1.88
+    per_pace: float = 2.11
+    per_metre: float = 2.93
+
+    def jumps(self, steps: Steps, threshold: float) -> Bool[np.ndarray, " steps"]:
+        """Which steps are cuts."""
+        allowed = threshold * (self.instant + self.per_second * steps.seconds)
+        return steps.distance + self.per_metre * steps.leap > allowed + self.per_pace * steps.pace * steps.seconds
+
+
+def find_cuts(keys: Motion, *, timed: bool = True, settings: Settings = DEFAULT_SETTINGS) -> Int[np.ndarray, " cuts"]:
     """The keys that begin a new unit motion: after a listed cut, an over-long gap, or a jump in the pose."""
+    given = given_cuts(keys, settings, timed)
     if len(keys) < 2:
-        return np.zeros(0, dtype=int)
-    after = np.arange(1, len(keys))
-    distance = pose_distance(keys, after - 1, after)
-    jumps = _unexplained(keys, distance, settings.threshold) if timed else distance > settings.threshold
-    return np.union1d(given_cuts(keys, settings, timed), after[jumps])
-
-
-def _unexplained(
-    keys: Motion, distance: Float[np.ndarray, " steps"], threshold: float
-) -> Bool[np.ndarray, " steps"]:
-    steps = np.diff(keys.times)
-    doubt = noise_level(np.average(keys.confidence, axis=1, weights=BONE_WEIGHTS * keys.known + 1e-9))
-    noise = np.maximum(doubt[1:], doubt[:-1])
-    speed = median_filter(distance / steps, size=5, mode="mirror")
-    jumps = distance > threshold * (0.3 + 3 * steps) + 2 * speed * steps + 8 * noise
-    room = np.minimum(keys.times[:-1] - keys.times[0], keys.times[-1] - keys.times[1:])
-    return jumps & ((noise == 0) | (room >= _SHORTEST_LIFTED_UNIT))
+        return given
+    steps = Steps.of(keys)
+    if not timed:
+        return np.union1d(given, np.flatnonzero(steps.distance > settings.threshold) + 1)
+    found = np.setdiff1d(np.flatnonzero(TimedRule().jumps(steps, settings.threshold)) + 1, given)
+    # A lifter's slip, such as legs swapped for a few frames, is soon undone; no real shot is that short.
+    edges = np.concatenate([[0], np.union1d(given, found), [len(keys)]])
+    lengths = keys.times[edges[1:] - 1] - keys.times[edges[:-1]]
+    cramped = edges[1:-1][np.minimum(lengths[:-1], lengths[1:]) < _SHORTEST_LIFTED_UNIT]
+    return np.union1d(given, found[(steps.noise[found - 1] == 0) | ~np.isin(found, cramped)])
 
 
 def bridge_units(motion: Motion, fps: float, settings: Settings) -> Motion:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from engine_bridge.engines import load_engine
+from engine_bridge.labels import write_labels
 from engine_bridge.options import RenderOptions
 from engine_bridge.scene import Image, Scene
 from engine_bridge.staging.sampling import Motions, as_group, sample_scene
@@ -50,6 +51,9 @@ def film(scene: Scene, path: Path | str, options: RenderOptions) -> View:
     """Write the scene's video at `path`, and its labels beside it."""
     path = Path(path)
     files = load_engine(options.engine).shoot(scene, path, options)
+    if options.labels:
+        files.append(path.with_suffix(".npz"))
+        write_labels(scene, files[-1], options.labels)
     x, y, z = np.mean([scene.camera.position - actor.motion.root for actor in scene.actors], axis=(0, 1))
     azimuth, elevation = np.arctan2(x, z) % (2 * np.pi), np.arctan2(y, np.hypot(x, z))
     distance = np.linalg.norm((x, y, z))

@@ -15,7 +15,9 @@ from skeletal.errors import InputError
 from skeletal.files import atomic_write
 
 TAG = "Written by fourA"
-_X264 = {"preset": "veryfast", "crf": "20", "threads": "1"}
+# Small pictures gain little from a wide motion search or from B-frames, which would take a third of the time.
+_SEARCH = "bframes=0:weightp=0:scenecut=0:subme=1:me=dia:partitions=i8x8,i4x4"
+_X264 = {"preset": "veryfast", "crf": "20", "threads": "1", "x264-params": _SEARCH}
 _BT601 = 6
 
 

@@ -171,7 +171,7 @@ def _hierarchy(offsets: skeleton.Offsets, scale: float) -> str:
         ]
         yield offset_line(offsets[joint])
         yield f"CHANNELS {len(channels)} {' '.join(channels)}"
-        for child in np.flatnonzero(joint == skeleton.PARENTS):
+        for child in np.flatnonzero(joint == skeleton.PARENTS).tolist():
             yield from block(f"JOINT {skeleton.NAMES[child]}", list(joint_body(child)))
         if joint in skeleton.TIP_OFFSETS:
             yield from block(

@@ -3,7 +3,6 @@
 import csv
 import logging
 import tarfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -33,8 +32,8 @@ logger = logging.getLogger(__name__)
 def load_corpus(folder: Path | str, split: Split) -> dict[str, Motion]:
     """The clips of one split by name, retargeted and on the floor, from BVH files or tar archives of them.
 
-    A `clips.tsv` with the columns `file` and `split` assigns the splits. Without one, a tenth of the
-    clips each, chosen by name, validate and test. The result is cached until the files change.
+    A `clips.tsv` with the columns `file` and `split` assigns the splits. Without one, every tenth
+    clip validates and the one after it tests. The result is cached until the files change.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -108,11 +107,11 @@ def _listed_splits(path: Path) -> dict[str, str]:
 
 def _retargeted(folder: Path, files: list[Path], split: Split) -> Iterator[tuple[str, Motion]]:
     listed = _listed_splits(folder / SPLIT_LIST) if (folder / SPLIT_LIST).exists() else None
-    for name, stream, size in _sources(folder, files):
-        by_name = {0: "val", 1: "test"}.get(zlib.crc32(name.encode()) % 10, "train")
+    for number, (name, stream, size) in enumerate(_sources(folder, files)):
+        by_turn = {1: "val", 2: "test"}.get(number % 10, "train")
         if listed is not None and name not in listed:
             logger.warning("%s: skipped, as %s does not list it", name, SPLIT_LIST)
-        if split != (by_name if listed is None else listed.get(name)):
+        if split != (by_turn if listed is None else listed.get(name)):
             continue
         try:
             motion = retarget(parse_bvh(stream, size))

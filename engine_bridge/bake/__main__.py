@@ -15,7 +15,7 @@ from skeletal.skeleton import JOINT_COUNT
 PEOPLE = 1024
 COMPONENTS = 24
 AVERAGE_HEIGHT = 1.7
-PANORAMAS = ("city", "courtyard", "forest", "sunrise")
+PANORAMAS = ("city", "courtyard", "sunrise")
 
 
 def bake_body() -> None:

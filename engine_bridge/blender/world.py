@@ -33,7 +33,7 @@ def build(scene: Scene) -> list[Any]:
 def _quads(box: Box) -> list[Quad]:
     """The low and the high face along x, y and z."""
     quads = []
-    for axis, across in enumerate(([2, 1], [0, 2], [0, 1])):
+    for across in ([2, 1], [0, 2], [0, 1]):
         for side in (0, 1):
             picks = np.full((4, 3), side)
             picks[:, across] = [(0, 0), (1, 0), (1, 1), (0, 1)]

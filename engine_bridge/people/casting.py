@@ -15,6 +15,8 @@ from skeletal.motion import Motion
 ADULT_HEIGHTS = (1.4, 2.1)
 _SNAP = (0.025, 0.1)
 """A body nearer to the floor than the first is on it; from the second up it keeps its height."""
+_HOVERING = 0.15
+"""A motion that never comes nearer than this is on a step or in flight, and not just badly levelled."""
 _SINKING = 0.08
 
 
@@ -29,13 +31,14 @@ def sized_for(motion: Motion, look: Look, scale: float) -> Look:
 
 
 def perform(motion: Motion, look: Look, scale: float, snap: bool = True) -> Actor:
-    """The motion on this person, its path `scale` times as long, and the mesh as far from the floor as it was.
+    """The motion on this person: its path `scale` times as long, and the body as far from the floor.
 
     With `snap`, a body that is through the floor or just above it is put on it.
     """
     character = dress(look)
     gaps = np.array([contacts.clearance(motion), contacts.sole_points(motion)[..., 1].min(axis=1)]) * scale
     if snap:
+        gaps -= gaps.min() * (0 < gaps.min() < _HOVERING)
         gaps = np.where(gaps > _SNAP[1], gaps, np.interp(gaps, _SNAP, (0, _SNAP[1])))
     fitted = replace(motion, offsets=character.offsets, root=motion.root * scale)
     by_body, by_feet = gaps - lowest_points(character, fitted)
@@ -45,7 +48,7 @@ def perform(motion: Motion, look: Look, scale: float, snap: bool = True) -> Acto
 
 
 def cast(motions: Sequence[Motion], looks: Sequence[Look]) -> tuple[Actor, ...]:
-    """One actor a motion. The first sets the scale, and the others' heights follow, so that distances keep."""
+    """One actor a motion. The first sets the scale and the others' heights follow, so distances keep."""
     scale = stride(motions[0], looks[0])
     looks = [looks[0], *(sized_for(m, look, scale) for m, look in zip(motions[1:], looks[1:], strict=True))]
     return tuple(perform(motion, look, scale) for motion, look in zip(motions, looks, strict=True))

@@ -6,12 +6,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from engine_bridge.raster import shading, shadows, tracing
+from engine_bridge.raster.edges import edge_rays, resolve, sort_by_face
+from engine_bridge.raster.shading import FLOOR_MAP_METRES, FLOOR_MAP_SIDE
 from engine_bridge.scene import CEILING, Image, Scene
 from engine_bridge.sky import panorama
-from engine_bridge.surfaces import SIDE, Pattern
 from skeletal import rotations as rot
 
-_FLOOR_MAP_SIDE = 256
 _FACE_NORMALS = np.kron(np.eye(3), [[-1], [1]])
 
 
@@ -35,17 +35,15 @@ class Backdrop:
     def draw(self, frame: int) -> tuple[Image, Float[np.ndarray, "2 height width"]]:
         """The picture, and where in the world its floor is."""
         met, depths = self.trace(frame)
-        ground = shading.ground_points(self.rays, self.world_views[frame], met, depths)
+        ground = tracing.ground_points(self.rays, self.world_views[frame], met, depths)
         if self.scene.stage.plate is not None:
             return self.scene.stage.plate_at(frame).copy(), ground
         view, pixel = self._views[frame], 1 / float(self.scene.camera.focal)
         image = shading.shade(self.rays, view, met, depths, pixel, self._paints)
-        edges, rays = shading.edge_rays(self.rays, met, pixel)
+        edges, rays = edge_rays(self.rays, met, pixel)
         if len(edges):
-            samples = shading.shade(
-                rays, view, *tracing.trace(rays, view, self._boxes, False), pixel, self._paints
-            )
-            shading.resolve(image, edges, samples)
+            order, rays, met, depths = sort_by_face(rays, *tracing.trace(rays, view, self._boxes, False))
+            resolve(image, edges, order, shading.shade(rays, view, met, depths, pixel, self._paints)[0])
         return image, ground
 
     @cached_property
@@ -80,11 +78,10 @@ class Backdrop:
         surfaces = [walls, walls, CEILING, stage.floor, walls, walls]
         surfaces += [prop.surface for prop in stage.props for _ in range(6)]
         faces = np.array(
-            [(*s.colour, *s.accent, SIDE / s.scale, s.pattern) if s else (-1,) * 8 for s in surfaces]
+            [(*s.colour, *s.accent, 1 / s.scale, s.pattern) if s else (-1,) * 8 for s in surfaces]
         )
         faces[:, 3:6] -= faces[:, :3]
         faces[:, :6] *= np.tile(gains, (len(self._boxes), 2))
-        faces[faces[:, 7] == Pattern.PLAIN, 6] = 0
         haze = [*np.power(np.multiply(light.sky.horizon, light.sky_strength), 1 / 2.2), stage.haze]
         return shading.Paints(
             faces.astype(np.float32),
@@ -98,14 +95,15 @@ class Backdrop:
     def _floor_light(self) -> shadows.Map:
         """The props' shadows, each drawn as its footprint at several steps along the sun's rays."""
         sun = self.scene.stage.world_from_stage.T @ self.scene.light.direction
-        texels = _FLOOR_MAP_SIDE / shading.FLOOR_MAP_METRES
-        light = np.ones((_FLOOR_MAP_SIDE, _FLOOR_MAP_SIDE), np.float32)
+        texels = FLOOR_MAP_SIDE / FLOOR_MAP_METRES
+        light = np.ones((FLOOR_MAP_SIDE, FLOOR_MAP_SIDE), np.float32)
         boxes = self._boxes[1:]
         heights = np.linspace(boxes[:, 0, 1], boxes[:, 1, 1], 16)[..., None, None]
-        prints = (boxes[..., ::2] - heights * sun[::2] / sun[1]) * texels + _FLOOR_MAP_SIDE / 2
+        prints = (boxes[..., ::2] - heights * sun[::2] / sun[1]) * texels + FLOOR_MAP_SIDE / 2
         shade = self.shade.mean()
         for (left, top), (right, bottom) in (
             np.maximum(prints.round(), 0).astype(int).reshape(-1, 2, 2).tolist()
         ):
             light[top:bottom, left:right] = shade
-        return shadows.blur(light, 1.0, 1.0)
+        # Beyond the map its rim applies.
+        return np.pad(shadows.blur(light, 1.0, 1.0)[1:-1, 1:-1], 1, constant_values=1)

@@ -43,13 +43,14 @@ def merge(scene: Scene) -> Character:
 def poses(scene: Scene, crowd: Character) -> Iterator[Pose]:
     """The `merge`d mesh in each frame."""
     transforms = np.concatenate([skin_transforms(dress(a.look), a.motion) for a in scene.actors], axis=1)
+    turns, shifts = np.split(scene.camera.camera_from_world().astype(np.float32), [3], axis=-1)
     for start in range(0, len(scene), _BATCH):
         batch = slice(start, start + _BATCH)
         positions = skin(transforms[batch], crowd.vertices, crowd.joints, crowd.weights, True)
         normals = skin(transforms[batch], crowd.normals, crowd.joints, crowd.weights, False)
-        camera = scene.camera.take(batch)
-        seen = camera.to_camera(positions)
+        # `Camera.to_camera`, in single precision and one coordinate at a time, which is five times as fast.
+        seen = (turns[batch] @ positions.swapaxes(1, 2) + shifts[batch]).swapaxes(1, 2)
         pixels = np.empty_like(positions)
-        pixels[..., :2] = camera.to_pixels(seen)
+        pixels[..., :2] = scene.camera.to_pixels(seen)
         pixels[..., 2] = (seen[..., 2] > _NEAR) / np.maximum(seen[..., 2], _NEAR)
         yield from map(Pose, positions, normals, pixels)

@@ -4,11 +4,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int
 from numba import njit
 
 from engine_bridge.raster.shadows import Map, bilinear
-from engine_bridge.raster.tracing import FAR, FLOOR, Rays, View, direction
+from engine_bridge.raster.tracing import FLOOR, Rays, View, direction
 from engine_bridge.raster.triangles import f32, u32
 from engine_bridge.scene import Image
 from engine_bridge.surfaces import SIDE, Pattern, pattern_tile
@@ -17,13 +17,17 @@ _LEVELS = SIDE.bit_length()
 _TEXELS = (4**_LEVELS - 1) // 3
 FLOOR_MAP_METRES = 40.0
 """The side of the square, centred on the origin, in which props cast shadows."""
+FLOOR_MAP_SIDE = 256
+_MAP_SCALE, _MAP_MIDDLE = FLOOR_MAP_SIDE / FLOOR_MAP_METRES, FLOOR_MAP_SIDE / 2 - 0.5
+
+Row = Float[np.ndarray, " rays"]
 
 
 class Paints(NamedTuple):
     """What `shade` needs to know of a stage."""
 
     faces: Float[np.ndarray, "faces 8"]
-    """For each face of each box: its lit colour, the step to its lit accent, texels a metre, and its pattern.
+    """For each face of each box: its lit colour, the step to its lit accent, tiles a metre, and its pattern.
 
     A pattern of -1 is not drawn.
     """
@@ -76,25 +80,61 @@ def _sky(sky: np.ndarray, dx: float, dy: float, dz: float) -> tuple[float, float
     )
 
 
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _locate(
+    xs: Row,
+    ys: Row,
+    view: View,
+    face: int,
+    depths: Row,
+    pixel: float,
+    paint: Row,
+    haze: float,
+    out: np.ndarray,
+) -> None:
+    """For a run of rays on one face, fill the rows of `out`. Without look-ups or branches, it runs in SIMD.
+
+    They are: the place on the mipmap's level, that level's side, the place on the floor, the light, the haze.
+    """
+    axis, scale = face % 6 // 2, paint[6]
+    us, vs, sides, floor_x, floor_z, gains, clears = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
+    for i in range(len(xs)):
+        dx, dy, dz = direction(view, xs[i], ys[i])
+        x, y, z = view[0, 3] + depths[i] * dx, view[1, 3] + depths[i] * dy, view[2, 3] + depths[i] * dz
+        facing = dx if axis == 0 else dy if axis == 1 else dz
+        # Between the short and the long side of a slanting pixel's footprint, in tiles.
+        footprint = depths[i] * pixel * scale / np.sqrt(abs(facing) + f32(1e-4))
+        side = f32(SIDE)
+        for _ in range(_LEVELS - 1):
+            side = side * f32(0.5) if footprint * side > f32(1.5) else side
+        us[i] = (z if axis == 0 else x) * scale * side - f32(0.5)
+        vs[i] = (z if axis == 1 else y) * scale * side - f32(0.5)
+        sides[i] = side
+        floor_x[i] = min(max(x * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), f32(2 * _MAP_MIDDLE - 0.01))
+        floor_z[i] = min(max(z * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), f32(2 * _MAP_MIDDLE - 0.01))
+        clears[i] = f32(1) / (f32(1) + haze * depths[i])
+        # Walls and props darken towards the floor.
+        gains[i] = clears[i] * (f32(1) if face == FLOOR else min(f32(0.84) + f32(0.25) * y, f32(1)))
+
+
 @njit(inline="always")
-def _pattern(mipmaps: np.ndarray, pattern: int, u: float, v: float, footprint: float) -> tuple[float, float]:
-    """The mipmap at (u, v), filtered over `footprint`; all are in texels of the full size."""
-    side, start = SIDE, _TEXELS - SIDE * SIDE
-    while footprint > 1.5 and side > 1:
-        side >>= 1
-        start -= side * side
-        u, v, footprint = u * f32(0.5), v * f32(0.5), footprint * f32(0.5)
-    u0, v0 = np.floor(u - f32(0.5)), np.floor(v - f32(0.5))
-    s, t, wrap = u - f32(0.5) - u0, v - f32(0.5) - v0, side - 1
-    lower = pattern * _TEXELS + start + (int(v0) & wrap) * side
-    upper = pattern * _TEXELS + start + (int(v0) + 1 & wrap) * side
-    i, j = u32(lower + (int(u0) & wrap)), u32(lower + (int(u0) + 1 & wrap))
-    k, m = u32(upper + (int(u0) & wrap)), u32(upper + (int(u0) + 1 & wrap))
+def _texel(texels: np.ndarray, first: int, side: int, u: float, v: float) -> tuple[float, float]:
+    """Both channels between the texels of one level of the mipmap that starts at `first`."""
+    u0, v0 = np.floor(u), np.floor(v)
+    s, t, wrap, start = u - u0, v - v0, side - 1, first + u32(side * side) // u32(3)
+    lower, upper = start + (int(v0) & wrap) * side, start + (int(v0) + 1 & wrap) * side
+    left, right = int(u0) & wrap, int(u0) + 1 & wrap
+    i, j, k, m = u32(lower + left), u32(lower + right), u32(upper + left), u32(upper + right)
     a, b, c, d = (f32(1) - s) * (f32(1) - t), s * (f32(1) - t), (f32(1) - s) * t, s * t
     return (
-        a * mipmaps[i, 0] + b * mipmaps[j, 0] + c * mipmaps[k, 0] + d * mipmaps[m, 0],
-        a * mipmaps[i, 1] + b * mipmaps[j, 1] + c * mipmaps[k, 1] + d * mipmaps[m, 1],
+        a * texels[i, 0] + b * texels[j, 0] + c * texels[k, 0] + d * texels[m, 0],
+        a * texels[i, 1] + b * texels[j, 1] + c * texels[k, 1] + d * texels[m, 1],
     )
+
+
+@njit(inline="always")
+def _byte(value: float) -> int:
+    return u32(min(value * f32(255) + f32(0.5), f32(255)))
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -108,86 +148,38 @@ def shade(
 ) -> Image:
     """The colour along each ray. `pixel` is the angle between neighbouring rays."""
     faces, texels, floor_light, sky, sky_gain, haze = paints
-    image = np.empty((*met.shape, 3), np.uint8)
-    map_scale, map_middle = f32(len(floor_light) / FLOOR_MAP_METRES), f32(len(floor_light) / 2 - 0.5)
-    for row in range(met.shape[0]):
-        for column in range(met.shape[1]):
-            dx, dy, dz = direction(view, rays[0, row, column], rays[1, row, column])
-            face, depth = u32(max(met[row, column], 0)), depths[row, column]
-            if met[row, column] < 0 or faces[face, 7] < 0:
-                red, green, blue = _sky(sky, dx, dy, dz)
-                red, green, blue = red * sky_gain, green * sky_gain, blue * sky_gain
-            else:
-                x, y, z = view[0, 3] + depth * dx, view[1, 3] + depth * dy, view[2, 3] + depth * dz
-                axis = face % u32(6) // u32(2)
-                u, v, facing = (z, y, dx) if axis == 0 else (x, z, dy) if axis == 1 else (x, y, dz)
-                # Between the short and the long side of a slanting pixel's footprint.
-                footprint = depth * f32(pixel) / np.sqrt(abs(facing) + f32(1e-4))
-                scale = faces[face, 6]
-                base, accent = _pattern(texels, int(faces[face, 7]), u * scale, v * scale, footprint * scale)
-                if face != FLOOR:
-                    gain = min(f32(0.84) + f32(0.25) * y, f32(1))
-                elif max(abs(x), abs(z)) * map_scale < map_middle:
-                    gain = bilinear(floor_light, x * map_scale + map_middle, z * map_scale + map_middle)
-                else:
-                    gain = f32(1)
-                clear = f32(1) / (f32(1) + haze[3] * depth)
-                base, accent, hazy = base * gain * clear, accent * gain * clear, f32(1) - clear
-                red = base * faces[face, 0] + accent * faces[face, 3] + hazy * haze[0]
-                green = base * faces[face, 1] + accent * faces[face, 4] + hazy * haze[1]
-                blue = base * faces[face, 2] + accent * faces[face, 5] + hazy * haze[2]
-            image[row, column, 0] = np.uint8(min(red * f32(255) + f32(0.5), f32(255)))
-            image[row, column, 1] = np.uint8(min(green * f32(255) + f32(0.5), f32(255)))
-            image[row, column, 2] = np.uint8(min(blue * f32(255) + f32(0.5), f32(255)))
-    return image
-
-
-@njit(cache=True, fastmath=True)
-def edge_rays(
-    rays: Rays, met: Int[np.ndarray, "height width"], pixel: float
-) -> tuple[Int[np.ndarray, " edges"], Rays]:
-    """The pixels that border on another face, by their flat index, and four rays in each, as four rows."""
     height, width = met.shape
-    found, count = np.empty(met.size, np.int32), 0
+    image, places = np.empty((height, width, 3), np.uint8), np.empty((7, width), np.float32)
+    base, accent = np.empty(width, np.float32), np.empty(width, np.float32)
     for row in range(height):
-        here, above, below = met[row], met[max(row - 1, 0)], met[min(row + 1, height - 1)]
-        for column in range(width):
-            face, before, after = here[column], here[max(column - 1, 0)], here[min(column + 1, width - 1)]
-            if (face != above[column]) | (face != below[column]) | (face != before) | (face != after):
-                found[count] = row * width + column
-                count += 1
-    extra = np.empty((2, 4, count), np.float32)
-    for sample, (across, down) in enumerate(((-3, -1), (-1, 3), (1, -3), (3, 1))):
-        for edge in range(count):
-            row, column = divmod(found[edge], width)
-            extra[0, sample, edge] = rays[0, row, column] + across * pixel / 8
-            extra[1, sample, edge] = rays[1, row, column] + down * pixel / 8
-    return found[:count], extra
-
-
-@njit(cache=True)
-def resolve(image: Image, edges: Int[np.ndarray, " edges"], samples: UInt8[np.ndarray, "4 edges 3"]) -> None:
-    """Give each of the `edges` the mean of its samples."""
-    flat = image.reshape(-1, 3)
-    for edge in range(len(edges)):
-        for k in range(3):
-            total = samples[0, edge, k] + samples[1, edge, k] + samples[2, edge, k] + samples[3, edge, k]
-            flat[edges[edge], k] = (total + 2) // 4
-
-
-@njit(cache=True, fastmath=True)
-def ground_points(
-    rays: Rays,
-    world_view: View,
-    met: Int[np.ndarray, "height width"],
-    depths: Float[np.ndarray, "height width"],
-) -> Float[np.ndarray, "2 height width"]:
-    """The world's x and z where a pixel shows the floor, and `FAR` elsewhere."""
-    ground = np.empty_like(rays)
-    for row in range(met.shape[0]):
-        for column in range(met.shape[1]):
-            dx, _, dz = direction(world_view, rays[0, row, column], rays[1, row, column])
-            on_floor, depth = met[row, column] == FLOOR, depths[row, column]
-            ground[0, row, column] = world_view[0, 3] + depth * dx if on_floor else f32(FAR)
-            ground[1, row, column] = world_view[2, 3] + depth * dz
-    return ground
+        stop = 0
+        while stop < width:
+            start, face = stop, met[row, stop]
+            while stop < width and met[row, u32(stop)] == face:
+                stop += 1
+            xs, ys, colours = (
+                rays[0, row, start:stop],
+                rays[1, row, start:stop],
+                image[row, start:stop].ravel(),
+            )
+            if face < 0 or faces[face, 7] < 0:
+                for i in range(len(xs)):
+                    dx, dy, dz = direction(view, xs[i], ys[i])
+                    red, green, blue = _sky(sky, dx, dy, dz)
+                    colours[3 * i], colours[3 * i + 1] = _byte(red * sky_gain), _byte(green * sky_gain)
+                    colours[3 * i + 2] = _byte(blue * sky_gain)
+                continue
+            _locate(xs, ys, view, face, depths[row, start:stop], f32(pixel), faces[face], haze[3], places)
+            first = int(faces[face, 7]) * _TEXELS
+            for i in range(len(xs)):
+                base[i], accent[i] = _texel(texels, first, int(places[2, i]), places[0, i], places[1, i])
+            if face == FLOOR:
+                for i in range(len(xs)):
+                    places[5, i] *= bilinear(floor_light, places[3, i], places[4, i])
+            red, green, blue, to_red, to_green, to_blue = faces[face, :6]
+            for i in range(len(xs)):
+                a, b, hazy = base[i] * places[5, i], accent[i] * places[5, i], f32(1) - places[6, i]
+                colours[3 * i] = _byte(a * red + b * to_red + hazy * haze[0])
+                colours[3 * i + 1] = _byte(a * green + b * to_green + hazy * haze[1])
+                colours[3 * i + 2] = _byte(a * blue + b * to_blue + hazy * haze[2])
+    return image

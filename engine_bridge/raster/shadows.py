@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from numba import njit
 
-from engine_bridge.raster.triangles import Faces, Points, f32, rasterise
+from engine_bridge.raster.triangles import Faces, Points, f32, rasterise, u32
 from engine_bridge.scene import Image
 
 Map = Float[np.ndarray, "side side"]
@@ -137,8 +137,14 @@ def darken_floor(
             contact[row, column] = max(contact[row, column], closeness * closeness)
     cast = blur(cast, max(penumbra * frame[2], 0.5), max(penumbra * frame[3], 0.5))
     contact = blur(contact, _CONTACT_BLUR * frame[2], _CONTACT_BLUR * frame[3])
+    x1, z1 = f32(frame[0] + side / frame[2]), f32(frame[1] + side / frame[3])
     for row in range(image.shape[0]):
+        xs, zs, first, last = ground[0, row], ground[1, row], np.int32(image.shape[1]), np.int32(0)
         for column in range(image.shape[1]):
+            inside = (xs[column] > frame[0]) & (zs[column] > frame[1]) & (xs[column] < x1) & (zs[column] < z1)
+            first = min(first, np.int32(column) if inside else np.int32(1 << 30))
+            last = max(last, np.int32(column + 1) if inside else np.int32(0))
+        for column in range(u32(first), u32(last)):
             u, v = (
                 (ground[0, row, column] - frame[0]) * frame[2],
                 (ground[1, row, column] - frame[1]) * frame[3],

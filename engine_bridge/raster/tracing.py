@@ -79,9 +79,9 @@ def trace(
             found = (depth > 0) & (depth < f32(HORIZON))
             row_met[column] = _face(depth, tx, ty, ix, iy, iz) if found else np.int32(SKY)
             row_depths[column] = depth if found else f32(FAR)
-        low, high = ys.min(), ys.max()
+        low, high = min(ys[0], ys[width // 2], ys[-1]) - 0.02, max(ys[0], ys[width // 2], ys[-1]) + 0.02
         for box in range(1, len(boxes)):
-            if spans[box, 1] > high or spans[box, 3] < low:
+            if spans[box, 0] == FAR or (in_order and (spans[box, 1] > high or spans[box, 3] < low)):
                 continue
             first = np.searchsorted(xs, spans[box, 0]) if in_order else 0
             last = np.searchsorted(xs, spans[box, 2]) if in_order else width
@@ -114,3 +114,21 @@ def _screen_spans(view: View, boxes: Boxes) -> Float[np.ndarray, "boxes 4"]:
             x1 = y1 = FAR
         spans[box, 0], spans[box, 1], spans[box, 2], spans[box, 3] = x0, y0, x1, y1
     return spans
+
+
+@njit(cache=True, fastmath=True)
+def ground_points(
+    rays: Rays,
+    world_view: View,
+    met: Int[np.ndarray, "height width"],
+    depths: Float[np.ndarray, "height width"],
+) -> Float[np.ndarray, "2 height width"]:
+    """The world's x and z where a pixel shows the floor, and `FAR` elsewhere."""
+    ground = np.empty_like(rays)
+    xs, ys, faces, distances = rays[0].ravel(), rays[1].ravel(), met.ravel(), depths.ravel()
+    for axis in (0, 1):
+        (a, b, c, origin), places = world_view[2 * axis], ground[axis].ravel()
+        for i in range(len(places)):
+            place = origin + distances[i] * (a * xs[i] + b * ys[i] + c)
+            places[i] = place if faces[i] == FLOOR else f32(FAR)
+    return ground

@@ -1,5 +1,7 @@
 """Finding the nearest triangle at each sample of a grid."""
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from numba import njit
@@ -8,7 +10,10 @@ Points = Float[np.ndarray, "vertices 3"]
 """x and y in samples, and a nearness that is linear across a triangle and above 0 where it can be seen."""
 Faces = Int[np.ndarray, "faces 3"]
 
-f32, u32 = np.float32, np.uint32
+# Casts that keep the kernels in single precision, and their indices free of checks for negatives.
+f32: Any = np.float32
+u32: Any = np.uint32
+_NO_FACE = 0xFFFF_FFFF
 
 
 @njit(inline="always", error_model="numpy")
@@ -24,52 +29,82 @@ def corner_shares(points: Points, a: int, b: int, c: int, x: float, y: float) ->
 
 
 @njit(cache=True, error_model="numpy")
+def _candidates(
+    points: Points, faces: Faces, solid: Bool[np.ndarray, " vertices"], width: int, height: int
+) -> tuple[Int[np.ndarray, " drawn"], Int[np.ndarray, "faces 4"]]:
+    """The faces that may hold a sample, and each face's left, top, width and height in samples.
+
+    Triangles are a few samples across, so mispredicted branches cost more than the samples do. Hence there
+    are none here, and the faces come out sorted by size, which makes the loops over them predictable.
+    """
+    cells = np.empty((len(points), 2), np.int32)
+    for vertex in range(len(points)):
+        cells[vertex, 0] = min(max(np.ceil(points[vertex, 0]), f32(0)), f32(width))
+        cells[vertex, 1] = min(max(np.ceil(points[vertex, 1]), f32(0)), f32(height))
+    boxes, sizes = np.empty((len(faces), 4), np.int32), np.empty(len(faces), np.uint8)
+    kept, count = np.empty(len(faces) + 1, np.uint32), 0
+    for face in range(len(faces)):
+        a, b, c = u32(faces[face, 0]), u32(faces[face, 1]), u32(faces[face, 2])
+        left, top = min(cells[a, 0], cells[b, 0], cells[c, 0]), min(cells[a, 1], cells[b, 1], cells[c, 1])
+        across = max(cells[a, 0], cells[b, 0], cells[c, 0]) - left
+        down = max(cells[a, 1], cells[b, 1], cells[c, 1]) - top
+        boxes[face, 0], boxes[face, 1], boxes[face, 2], boxes[face, 3] = left, top, across, down
+        sizes[face] = 16 * min(across, 15) + min(down, 15)
+        area = _area(points, a, b, c)
+        in_front = (points[a, 2] > 0) & (points[b, 2] > 0) & (points[c, 2] > 0)
+        kept[u32(count)] = face
+        count += in_front & (across * down > 0) & ((area > 0) | (~solid[a] & (area < 0)))
+    starts, order = np.zeros(257, np.uint32), np.empty(count, np.uint32)
+    for face in kept[:count]:
+        starts[sizes[face] + u32(1)] += 1
+    starts = np.cumsum(starts)
+    for face in kept[:count]:
+        order[starts[sizes[face]]] = face
+        starts[sizes[face]] += 1
+    return order, boxes
+
+
+@njit(inline="always")
+def _area(points: Points, a: int, b: int, c: int) -> float:
+    """Twice the area; positive for a face that is turned to the viewer."""
+    x, y = points[a, 0], points[a, 1]
+    return (points[b, 1] - y) * (points[c, 0] - x) - (points[b, 0] - x) * (points[c, 1] - y)
+
+
+@njit(cache=True, error_model="numpy")
 def rasterise(
     points: Points, faces: Faces, solid: Bool[np.ndarray, " vertices"], width: int, height: int
 ) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
     """The face at each whole (x, y), or -1, and its nearness. The backs of `solid` faces are not drawn."""
-    seen = np.full((height, width), -1, np.int32)
-    nearest = np.zeros((height, width), np.float32)
-    for face in range(len(faces)):
+    # Nearness is the high half of a sample and the face its low half, so one maximum is the depth test.
+    samples = np.full((height, width), _NO_FACE, np.int64)
+    order, boxes = _candidates(points, faces, solid, width, height)
+    for face in order:
         a, b, c = u32(faces[face, 0]), u32(faces[face, 1]), u32(faces[face, 2])
-        ax, ay, bx, by, cx, cy = (
-            points[a, 0],
-            points[a, 1],
-            points[b, 0],
-            points[b, 1],
-            points[c, 0],
-            points[c, 1],
-        )
-        area = (by - ay) * (cx - ax) - (bx - ax) * (cy - ay)
-        if area <= 0:
-            if solid[a] or area == 0:
-                continue
-            b, c, bx, by, cx, cy, area = c, b, cx, cy, bx, by, -area
-        if min(points[a, 2], points[b, 2], points[c, 2]) <= 0:
-            continue
-        left, right = max(np.ceil(min(ax, bx, cx)), f32(0)), min(np.floor(max(ax, bx, cx)), f32(width - 1))
-        top, bottom = max(np.ceil(min(ay, by, cy)), f32(0)), min(np.floor(max(ay, by, cy)), f32(height - 1))
-        if left > right or top > bottom:
-            continue
-        near_a, near_b, near_c = points[a, 2] / area, points[b, 2] / area, points[c, 2] / area
-        for row in range(u32(top), u32(bottom) + u32(1)):
-            da, db, dc = ay - f32(row), by - f32(row), cy - f32(row)
-            for column in range(u32(left), u32(right) + u32(1)):
+        ax, bx, cx = points[a, 0], points[b, 0], points[c, 0]
+        near_a, near_b, near_c = points[a, 2], points[b, 2], points[c, 2]
+        scale = f32(1) / _area(points, a, b, c)
+        for row in range(u32(boxes[face, 1]), u32(boxes[face, 1] + boxes[face, 3])):
+            ay, by, cy = points[a, 1] - f32(row), points[b, 1] - f32(row), points[c, 1] - f32(row)
+            for column in range(u32(boxes[face, 0]), u32(boxes[face, 0] + boxes[face, 2])):
                 # Two triangles compute their shared edge with the same products, so no sample falls between.
                 x = f32(column)
-                u = db * (cx - x) - dc * (bx - x)
-                v = dc * (ax - x) - da * (cx - x)
-                w = da * (bx - x) - db * (ax - x)
-                near = u * near_a + v * near_b + w * near_c
-                wins = (u >= 0) & (v >= 0) & (w >= 0) & (near > nearest[row, column])
-                nearest[row, column] = near if wins else nearest[row, column]
-                seen[row, column] = face if wins else seen[row, column]
-    return seen, nearest
+                u = (by * (cx - x) - cy * (bx - x)) * scale
+                v = (cy * (ax - x) - ay * (cx - x)) * scale
+                w = (ay * (bx - x) - by * (ax - x)) * scale
+                near = f32(u * near_a + v * near_b + w * near_c)
+                sample = (np.int64(near.view(np.int32)) << 32 | face) * ((u >= 0) & (v >= 0) & (w >= 0))
+                samples[row, column] = max(samples[row, column], sample)
+    seen, nearest = np.empty((height, width), np.int32), np.empty((height, width), np.int32)
+    for row in range(height):
+        for column in range(width):
+            seen[row, column], nearest[row, column] = samples[row, column], samples[row, column] >> 32
+    return seen, nearest.view(np.float32)
 
 
 @njit(cache=True)
 def window(points: Points, width: int, height: int, samples: int) -> tuple[Points, int, int, int, int]:
-    """Points in pixels, moved into a grid of `samples` a pixel that just holds them; its left, top and size."""
+    """Points in pixels, moved into a grid of `samples` a pixel that just holds them, and where that is."""
     x0, y0, x1, y1 = f32(width), f32(height), f32(0), f32(0)
     for vertex in range(len(points)):
         if points[vertex, 2] > 0:

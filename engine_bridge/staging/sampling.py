@@ -26,7 +26,7 @@ Motions = Motion | Sequence[Motion]
 """One person's motion, or several people's in one world and on one clock."""
 
 _PLATE_BYTES = 128 << 20
-_PHOTOS = tuple(BUNDLED_PHOTOS / f"{name}.exr" for name in ("city", "courtyard", "forest", "sunrise"))
+_PHOTOS = tuple(BUNDLED_PHOTOS / f"{name}.exr" for name in ("city", "courtyard", "sunrise"))
 _MAX_METRES = 1000.0
 
 

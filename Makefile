@@ -1,0 +1,43 @@
+# bpy 4.5 exists only for Python 3.11.
+PYTHON ?= python3.11
+BIN := .venv/bin
+# What OpenCV and Blender load, by their Debian and Ubuntu names.
+LIBRARIES := libgl1 libglib2.0-0 libegl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1
+APT := apt-get update && apt-get install -y --no-install-recommends $(LIBRARIES)
+MOCAP ?= $(FOURA_TEST_DATA)/mocap
+
+.PHONY: demo test lint install libraries weights
+
+demo: install
+	$(BIN)/foura demo --out demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: libraries .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[blender,dev]"
+	touch $@
+
+libraries:
+	@if ! command -v dpkg >/dev/null || dpkg -s $(LIBRARIES) >/dev/null 2>&1; then :; \
+	elif [ "$$(id -u)" = 0 ]; then export DEBIAN_FRONTEND=noninteractive; $(APT); \
+	else echo "Some system libraries are missing. Install them with:"; echo "  sudo sh -c '$(APT)'"; exit 1; fi
+
+# The shipped lifter. Each step resumes if it is interrupted.
+weights: install runs/mediapipe-errors.npz
+	$(BIN)/qgcn train --mocap "$(MOCAP)" --out runs/generic --steps 1250 --compile
+	$(BIN)/qgcn train --mocap "$(MOCAP)" --out runs/final --steps 5500 --compile \
+		--init runs/generic --detector-errors runs/mediapipe-errors.npz --seed 1
+	cp runs/final/qgcn.safetensors qgcn/
+
+runs/mediapipe-errors.npz: | install
+	$(BIN)/foura detector-errors --mocap "$(MOCAP)" --out $@

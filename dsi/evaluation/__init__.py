@@ -1,0 +1,1 @@
+"""Measuring the methods on motion capture."""

@@ -1,0 +1,1 @@
+"""The network that proposes the motion between key poses, and its training."""

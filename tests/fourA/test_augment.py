@@ -1,0 +1,87 @@
+import shutil
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import datasets
+import numpy as np
+import pytest
+
+import fourA
+from fourA.footage import open_footage
+
+HOSTILE = "<b>weight training & co"
+SMALL = fourA.RenderOptions(views=2, size="96x72")
+
+
+@pytest.fixture(scope="module")
+def source(waving, encode, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    encode(folder / "wave" / "a test é.mp4", waving[2][:12])
+    encode(folder / "wave" / "b.mp4", waving[2][12:24])
+    encode(folder / HOSTILE / "c.mp4", waving[2][18:])
+    encode(folder / "wave" / "nobody.mp4", [np.zeros((64, 64, 3), np.uint8)] * 5)
+    (folder / "wave" / "broken.mp4").write_text("not a video")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def made(source, tmp_path_factory):
+    return fourA.augment(source, tmp_path_factory.mktemp("out"), rendering=SMALL, variants=3, workers=2)
+
+
+def test_good_clips_are_filmed_and_bad_ones_accounted_for(made):
+    assert len(made.videos) == 3 * 3 * 2 == len(list(made.folder.rglob("*.mp4")))
+    assert {entry.source: entry.error[:10] for entry in made.failures} == {
+        "wave/broken.mp4": "not a vide",
+        "wave/nobody.mp4": "nobody was",
+    }
+    footage = open_footage(made.videos[0])
+    assert (footage.size, len(footage.times)) == ((96, 72), 12)
+    assert fourA.load_dataset(made.folder) == made
+
+
+def test_mmaction2_lists_have_one_space_a_line_and_the_right_labels(made):
+    classes = (made.folder / "classes.txt").read_text().splitlines()
+    rows = [line.split(" ") for line in (made.folder / "train.txt").read_text().splitlines()]
+    assert all((made.folder / "videos" / path).exists() for path, _ in rows)
+    assert [classes[int(label)] for _, label in rows] == [HOSTILE] * 6 + ["wave"] * 12
+
+
+@pytest.mark.parametrize("below", ["videos", ""])
+def test_hugging_face_reads_every_video_with_its_label(made, tmp_path, monkeypatch, below):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    loaded = datasets.load_dataset("videofolder", data_dir=str(made.folder / below), cache_dir=str(tmp_path))
+    assert list(loaded) == ["train"]
+    assert sorted(loaded["train"]["label"]) == [HOSTILE] * 6 + ["wave"] * 12
+
+
+def test_the_report_shows_sources_views_and_failures_as_text(made):
+    tags, page = [], (made.folder / "report.html").read_text()
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(page)
+    videos = [made.folder / unquote(attributes["src"]) for tag, attributes in tags if tag == "video"]
+    assert len(videos) == 3 + 18 and all(video.exists() for video in videos)
+    assert "b" not in dict(tags) and "wave/nobody.mp4" in page
+
+
+def test_one_worker_gives_the_same_files_as_two(source, made, tmp_path):
+    again = fourA.augment(source, tmp_path, rendering=SMALL, variants=3, workers=1)
+    for ours, theirs in zip(again.videos, made.videos, strict=True):
+        assert ours.read_bytes() == theirs.read_bytes()
+
+
+def test_a_rerun_removes_only_what_it_wrote_before(source, made, foura, tmp_path):
+    out = shutil.copytree(made.folder, tmp_path / "out")
+    (out / "videos/wave/notes.txt").write_text("mine")
+    words = ("--views", 1, "--size", "96x72", "--source-backgrounds")
+    assert foura("augment", source / "wave/b.mp4", "--out", out, *words)["videos"] == 1
+    assert [path.name for path in out.rglob("*.mp4")] == ["b_m0_v0.mp4"]
+    assert (out / "videos/wave/notes.txt").exists() and (out / "sources/wave/b.png").exists()
+
+
+def test_other_folders_and_hopeless_sources_are_errors(source, tmp_path):
+    with pytest.raises(fourA.InputError, match="new or empty folder"):
+        fourA.augment(source, source / "wave")
+    with pytest.raises(fourA.InputError, match=r"broken\.mp4: not a video"):
+        fourA.augment(source / "wave/broken.mp4", tmp_path)

@@ -1,0 +1,89 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import SimpleConv
+from torch_geometric.utils import degree
+
+from qgcn.batch import Prediction
+from qgcn.config import Preset
+from qgcn.data.batches import make_batch
+from qgcn.data.pool import MotionPool
+from qgcn.losses import angular_distance, loss_terms, total_loss
+from qgcn.networks import build_network, graph
+from qgcn.networks.features import normalise
+from qgcn.networks.streams import GraphConvolution
+from skeletal import landmarks, skeleton
+from skeletal import rotations as rot
+
+
+@pytest.fixture(scope="module")
+def pool(stroll):
+    return MotionPool.of([stroll(4)])
+
+
+@pytest.fixture(scope="module")
+def batch(pool):
+    return make_batch(np.random.default_rng(0), pool, 4, None)
+
+
+@pytest.mark.parametrize("parents", [skeleton.PARENTS, graph.BONE_PARENTS])
+def test_the_dense_convolution_is_message_passing(parents):
+    torch.manual_seed(0)
+    layer, x = GraphConvolution(parents, 5, 4), torch.randn(len(parents), 5)
+    down = torch.tensor([(parent, child) for child, parent in enumerate(parents) if parent >= 0]).T
+    expected = 0
+    for edges, messages in zip((torch.arange(len(x)).repeat(2, 1), down, down.flip(0)), layer.weights(x).chunk(3, -1), strict=True):
+        sent, received = (degree(nodes, len(x))[nodes] + 0.001 for nodes in edges)
+        expected = expected + SimpleConv("sum")(messages, edges, (sent * received) ** -0.5)
+    assert torch.allclose(layer(x[None, None])[0, 0], expected, atol=1e-5)
+
+
+def test_an_edge_holds_its_angle_to_the_parent_bone(batch):
+    seen = batch[0]._replace(confidence=torch.ones_like(batch[0].confidence), points=batch[0].points.clone())
+    seen.points[:, :, [5, 7, 9]] = torch.tensor([[0, 0], [0.1, 0], [0.1, 0.1]])
+    edges = graph.GraphInputs()(normalise(seen))[1]
+    assert torch.allclose(edges[0, 0, skeleton.INDEX["LeftHand"] - 1, :2], torch.tensor([0.0, 1]), atol=1e-4)
+
+
+def test_the_angular_loss_is_the_angle_whatever_the_sign():
+    a, b = rot.normalize(np.random.default_rng(0).normal(size=(2, 50, 4)))
+    assert np.allclose(angular_distance(torch.tensor(a), -torch.tensor(b)), rot.angle_between(a, b), atol=1e-3)
+
+
+def test_a_perfect_prediction_has_no_loss_and_a_finite_gradient(batch):
+    truth = batch[1]
+    perfect = {name: getattr(truth, name).clone() for name in Prediction._fields} | {"contacts": 40 * truth.contacts - 20}
+    predicted = Prediction(**{name: value.requires_grad_() for name, value in perfect.items()})
+    loss = total_loss(loss_terms(predicted, truth))
+    loss.backward()
+    assert loss < 0.01
+    assert all(value.grad.isfinite().all() for value in predicted)
+
+
+@pytest.mark.parametrize("preset", get_args(Preset))
+def test_each_network_learns_and_ignores_unseen_points(batch, preset):
+    torch.manual_seed(0)
+    network, (seen, truth), losses = build_network(preset), batch, []
+    optimiser = torch.optim.Adam(network.parameters(), 5e-4)
+    for _ in range(12):
+        optimiser.zero_grad()
+        losses.append(total_loss(loss_terms(network(seen), truth)))
+        losses[-1].backward()
+        optimiser.step()
+    assert losses[-1] < 0.9 * losses[0]
+    junk = seen._replace(points=torch.where(seen.confidence[..., None] > 0, seen.points, 7.0))
+    answer = network.eval()(seen)
+    assert torch.equal(network(junk).rotations, answer.rotations)
+    assert torch.allclose(answer.rotations.norm(dim=-1), torch.ones(()), atol=1e-4)
+    assert network(seen._replace(confidence=0 * seen.confidence)).rotations.isfinite().all()
+
+
+def test_training_points_are_the_truth_seen_through_the_camera(pool):
+    seen, truth = make_batch(np.random.default_rng(1), pool, 64, None)
+    joints = truth.root[:, :, None] + truth.joints[:, :, [skeleton.BODY.index(j) for j in skeleton.LIMB_JOINTS]]
+    projected = joints[..., :2] / -joints[..., 2:] * truth.focal[..., None, None]
+    metres = ((projected - seen.points[:, :, landmarks.LIMBS]).norm(dim=-1) * -joints[..., 2] / truth.focal[..., None]).mean((1, 2))
+    assert metres.min() < 1e-5 and 0.01 < metres.median() < 0.06
+    assert (truth.root[..., 2] < -0.3).all() and (seen.times.diff() >= 0).all()
