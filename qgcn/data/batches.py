@@ -72,7 +72,7 @@ def make_batch(
     world, joints = kinematics.forward(poses, offsets, np.zeros(3))
     focal = np.broadcast_to(camera.focal, times.shape) / cameras.IMAGE_SIZE[0]
 
-    level = np.where(rng.random(size) < 0.15, 0, cameras.log_uniform(rng, 0.25, 1.8, size))
+    level = np.where(rng.random(size) < 0.22, 0, cameras.log_uniform(rng, 0.25, 1.8, size))
     is_mediapipe = (level > 0) & (rng.random(size) < 0.65)
     points = landmarks.locate(world, joints, detector.vary_definitions(rng, level))
     observation = _detect(rng, points, root, focal, times, level, is_mediapipe, errors)
