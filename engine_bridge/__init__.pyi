@@ -1,0 +1,12 @@
+from .filming import View as View
+from .filming import check_options as check_options
+from .filming import film as film
+from .filming import render as render
+from .options import RenderOptions as RenderOptions
+from .plates import background_plate as background_plate
+from .raster import frames as frames
+from .scene import Scene as Scene
+from .staging.sampling import sample_scene as sample_scene
+from .staging.studio import studio_scene as studio_scene
+from .video import VideoWriter as VideoWriter
+from .video import is_our_video as is_our_video
