@@ -56,9 +56,14 @@ def main(folder: Path, /, seeds: int = 20, lifter: Path | None = None) -> None:
         )
         rows[video.stem] = (mediapipe_error(video, truth), dense, sparse)
     for name, (theirs, dense, sparse) in (rows | {"mean": np.mean(list(rows.values()), axis=0)}).items():
-        print(
-            f"| {name} | {theirs:.1f} | {dense:.1f} | {dense / theirs:.2f} | {sparse:.1f} | {sparse / dense:.2f} |"
+        cells = (
+            f"{theirs:.1f}",
+            f"{dense:.1f}",
+            f"{dense / theirs:.2f}",
+            f"{sparse:.1f}",
+            f"{sparse / dense:.2f}",
         )
+        print("|", " | ".join([name, *cells]), "|")
 
 
 if __name__ == "__main__":

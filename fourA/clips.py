@@ -11,9 +11,8 @@ from fourA.footage import image_files
 from skeletal.errors import InputError, naming
 from skeletal.files import require_file
 
-VIDEO_SUFFIXES = tuple(
-    f".{suffix}" for suffix in "mp4 m4v mov avi mkv webm mpg mpeg wmv flv gif 3gp mts m2ts ts ogv mxf".split()
-)
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".gif"}
+VIDEO_SUFFIXES |= {".3gp", ".mts", ".m2ts", ".ts", ".ogv", ".mxf"}
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 _COLUMNS = ("path", "label", "start", "end", "group")
 _SYNONYMS = dict.fromkeys(("file", "filename", "file_name", "video"), "path") | {

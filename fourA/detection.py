@@ -38,7 +38,7 @@ def detect(
 
 
 def kept_frames(count: int, sparse: Sparse | None, seed: int, clip: Path) -> Sequence[int]:
-    """The frames to look at. They depend on the clip's name, not its folder, so every command draws the same."""
+    """The frames to look at. They depend on the clip's name, not its folder, so all commands agree."""
     if sparse not in (None, "res"):
         raise InputError(f"sparse must be res or none, not {sparse!r}")
     return timeline.res_frames(count, derive_rng(seed, "res", clip.stem)).tolist() if sparse else range(count)

@@ -34,7 +34,7 @@ def measure_detector(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> DetectorErrors:
-    """Film `shots` short stretches of the `train` split of `mocap`, and save the detector's errors to `out`."""
+    """Film `shots` short stretches of the `train` split of `mocap`, and save the detector's errors."""
     require_writable(out, is_our_npz)
     motions = list(load_corpus(mocap, "train").values())
     rng = derive_rng(seed, "shots")

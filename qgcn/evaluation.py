@@ -1,7 +1,7 @@
 """Scoring a lifter: the paper's angular errors, positions, and how the motion sits on the floor."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from skeletal.corpus import Split
 from skeletal.errors import InputError
 from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion
+from skeletal.parallel import Progress
 from skeletal.seeds import derive_rng
 
 Row = dict[str, float]
@@ -55,7 +56,7 @@ def evaluate(
     clips: int | None = None,
     seed: int = 0,
     device: Device = "auto",
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress | None = None,
 ) -> dict[str, dict[str, Row]]:
     """For each condition, the mean errors of the `lifter` and of always answering the split's mean pose."""
     valid = (OWN_VIEWS,) * (h3wb is not None) + CONDITIONS
@@ -78,7 +79,8 @@ def evaluate(
             for who, found in _score(network, mean_pose, *case).items():
                 for column, values in found.items():
                     errors[who][column] += [values] * bool(values.size)
-            progress(row * len(cases) + done, len(conditions) * len(cases))
+            if progress:
+                progress(row * len(cases) + done, len(conditions) * len(cases))
         table[condition] = {
             who: {column: float(np.concatenate(parts).mean()) for column, parts in columns.items() if parts}
             for who, columns in errors.items()

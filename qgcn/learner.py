@@ -1,6 +1,7 @@
 """One step of learning, as a Lightning module."""
 
 import lightning
+import loky
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
@@ -11,7 +12,6 @@ from qgcn.data.batches import Batches
 from qgcn.data.pool import MotionPool
 from qgcn.losses import loss_terms, total_loss
 from skeletal.detector_errors import DetectorErrors
-from skeletal.parallel import allotted_cpus
 
 _WARM_UP, _DECAY = 0.02, 0.6
 """The shares of a run over which the learning rate rises and falls."""
@@ -63,7 +63,7 @@ class Learner(lightning.LightningModule):
             self.pool, self.errors, config.batch, steps * config.processes, config.seed, f"epoch {epoch}"
         )
         # On a CPU the cores are better spent on the network than on making its data.
-        workers = max(0, allotted_cpus() // self.config.processes - 1) if self.device.type == "cuda" else 0
+        workers = max(0, loky.cpu_count() // self.config.processes - 1) if self.device.type == "cuda" else 0
         context = "spawn" if workers else None
         return DataLoader(batches, None, num_workers=min(workers, 4), multiprocessing_context=context)
 

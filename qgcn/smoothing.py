@@ -20,7 +20,7 @@ def spans(times: Times, longest: float) -> Samples:
 
 
 def smooth(values: Series, times: Times, seconds: float) -> Series:
-    """Remove what changes in less than about `seconds`. Samples much further apart than that stay as they are."""
+    """Remove what changes in less than about `seconds`. Samples much further apart stay as they are."""
     if len(times) < 3:
         return values
     span, slope = spans(times, np.inf), 1 / np.diff(times)

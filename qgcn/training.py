@@ -95,9 +95,8 @@ def _open_run(config: TrainConfig) -> None:
         before = json.loads(path.read_text())
         for name, value in settings.items():
             if name not in _FREE_SETTINGS and before.get(name) != value:
-                raise InputError(
-                    f"{config.out}: was started with {name} {before.get(name)}, not {value}; choose another --out"
-                )
+                started = f"was started with {name} {before.get(name)}, not {value}"
+                raise InputError(f"{config.out}: {started}; choose another --out")
     with atomic_write(path) as partial:
         partial.write_text(json.dumps(settings, indent=2))
 

@@ -95,7 +95,7 @@ def _standing_score(places: Places) -> Float[np.ndarray, "*frames"]:
 def _reference_pose(
     clip: BvhClip, nodes: dict[str, int], world: np.ndarray, positions: np.ndarray
 ) -> tuple[Float[np.ndarray, "nodes 4"], Float[np.ndarray, "nodes 3"]]:
-    """A standing pose to compare with ours: the rest pose, or where that is a heap of bones, the best frame."""
+    """A standing pose to compare with ours: the rest pose or, if that is a heap, the best frame."""
     offsets = np.median(clip.translations, axis=0)
     rest = kinematics.forward(rot.identity(len(offsets)), offsets, np.zeros(3), clip.parents)
     if _standing_score({name: rest[1][node] for name, node in nodes.items()}) > 0.85:
@@ -178,7 +178,7 @@ def _offsets(places: Places, frames: skeleton.Pose) -> tuple[skeleton.Offsets, r
     usual_hips = _middle(places, "UpLeg") - typical[skeleton.both("UpLeg")].mean(axis=0)
     # Some rigs hang the legs from a node on the floor.
     placed[0] = places["Hips"] if np.linalg.norm(places["Hips"] - usual_hips) < 0.2 else usual_hips
-    for joint, name in enumerate(NAMES[1:], start=1):
+    for joint in range(1, len(NAMES)):
         start = placed[PARENTS[joint]]
         # Joints are listed depth first, so a run of consecutive parents is one chain.
         end = joint
@@ -195,7 +195,7 @@ def _offsets(places: Places, frames: skeleton.Pose) -> tuple[skeleton.Offsets, r
 
 
 def _square_hinges(pose: skeleton.Pose, nodes: dict[str, int]) -> skeleton.Pose:
-    """Roll each limb so that it bends as ours do. A straight rest pose cannot show this roll; the motion can."""
+    """Roll each limb so that it bends as ours do. Only the motion shows this roll, not a straight rest pose."""
     for hinge in limits.ELBOWS + limits.KNEES:
         bends = hinge.bend(pose)
         ahead, aside = bends.mean(axis=0)

@@ -26,7 +26,9 @@ for name in {PACKAGES}:
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=CHECKOUT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=CHECKOUT, check=True
+    )
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
     return folder / "site"
 
@@ -34,7 +36,9 @@ def installed(tmp_path_factory):
 def python(installed, code, *words):
     environment = os.environ | {"PYTHONPATH": str(installed)}
     command = [sys.executable, "-c", code, *words]
-    return subprocess.run(command, cwd=installed.parent, env=environment, check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        command, cwd=installed.parent, env=environment, check=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def test_every_module_imports_and_datasets_is_still_hugging_faces(installed):

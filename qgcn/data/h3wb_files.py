@@ -19,7 +19,7 @@ from skeletal.landmarks import POINT_COUNT
 
 MAX_BYTES = 4 << 30
 CAMERAS = 4
-# Samples without an image path name no take. They come in order, so a short stretch is nearly always one person.
+# Samples without an image path name no take. They come in order, so a short stretch is mostly one person.
 _UNNAMED_STRETCH = 250
 _IMAGE_PATH = re.compile(r"(S\d+)[/\\]Images[/\\](.+)\.\d+[/\\]frame_(\d+)")
 _ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "scalar", "_frombuffer"}
@@ -42,7 +42,7 @@ class Recording:
 
 
 def read_recordings(files: list[Path]) -> list[Recording]:
-    """The takes in `files`. An NPZ has all that the JSON files have, so where there is one, they are not read."""
+    """The takes in `files`. An NPZ has all that the JSON files have, so beside one they are not read."""
     packed = [path for path in files if path.suffix.lower() == ".npz"]
     recordings: list[Recording] = []
     releases: dict[str, dict[int, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))

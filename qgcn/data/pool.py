@@ -68,7 +68,7 @@ class MotionPool:
         )
 
     def draw(self, rng: np.random.Generator, count: int, length: int) -> Int[np.ndarray, "count length"]:
-        """Windows of frames: most at a steady rate with a few dropped, the rest as sparse as RES leaves them."""
+        """Windows of frames: most at a steady rate with a few dropped, the rest as RES leaves them."""
         steps = rng.choice([1, 1, 2, 2, 3, 5], (count, 1)) * rng.geometric(0.96, (count, length))
         sparse = rng.integers(4, 6, (count, 1)) * np.where(
             rng.random((count, length)) < 0.7, 1, rng.geometric(0.25, (count, length))

@@ -12,7 +12,7 @@ from skeletal.skeleton import JOINT_COUNT, PARENTS
 
 
 class TemporalConvolutions(nn.Module):
-    """After VideoPose3D (Pavllo et al., 2019): residual blocks of dilated convolutions over all points at once."""
+    """After VideoPose3D (Pavllo et al., 2019): residual, dilated convolutions over all points at once."""
 
     def __init__(self, width: int = 512) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class TemporalConvolutions(nn.Module):
 
 
 class JointTransformer(nn.Module):
-    """After Jointformer (Lutz et al., 2022): one frame at a time, a token a joint, each layer refining the last."""
+    """After Jointformer (Lutz et al., 2022): single frames, a token a joint, each layer refining the last."""
 
     def __init__(self, width: int = 48, layers: int = 3) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class _AdaptiveGraphConvolution(GraphConvolution):
 
 
 class GlobalLocalGraph(nn.Module):
-    """After GLA-GCN (Yu et al., 2023): graph convolutions with learned links, then a layer of each joint's own."""
+    """After GLA-GCN (Yu et al., 2023): graph convolutions with learned links, then a layer a joint."""
 
     def __init__(self, width: int = 48) -> None:
         super().__init__()

@@ -71,7 +71,7 @@ def velocities(seen: Observation, features: Features) -> Float[Tensor, "batch ti
 def place_root(
     raw: Float[Tensor, "batch time 4"], features: Features
 ) -> tuple[Float[Tensor, "batch time 3"], Float[Tensor, "batch time"]]:
-    """The root and the focal length, from the root's place, the spread in metres and the lens, as a head gives them."""
+    """The root and the focal length, from a head's guess of the root's place, the spread and the lens."""
     raw = raw.float()
     metres_per_unit = 0.5 * raw[..., 2:3].clamp(-4, 4).exp() / features.spread
     focal = raw[..., 3:].clamp(-2, 2).exp()

@@ -66,7 +66,7 @@ class _TimeAttention(nn.Module):
 
 
 class WideQGCN(nn.Module):
-    """Predicts the body's rotations in the view frame, where an error at the hips does not reach the hands."""
+    """Predicts the body's rotations in the view frame, where an error at the hips spares the hands."""
 
     def __init__(self, width: int = 384, depth: int = 5, hand_width: int = 192) -> None:
         super().__init__()

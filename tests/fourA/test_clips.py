@@ -21,7 +21,7 @@ def test_class_folders_with_strays(tmp_path):
     [
         "x/a b.mp4,café,1.5,0:01:02,anna\n",
         "\ufeffPath;Label;Start;End;Group\r\n\r\nx\\a b.mp4;café;1,5;1:02;anna\r\n;;;;\r\n",
-        'My clips\nlabel\tgroup\tfile\tnotes\tstart\tend\n"cafe\u0301"\tanna\t x/a b.mp4\tok, good\t1.5\t62\n',
+        'My clips\nlabel\tgroup\tfile\tnotes\tstart\tend\n"cafe\u0301"\tanna\t x/a b.mp4\tok, so\t1.5\t62\n',
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):
@@ -29,7 +29,9 @@ def test_lists_as_people_save_them(tmp_path, text):
     assert find_clips(tmp_path / "clips.csv") == [Clip(tmp_path / "x/a b.mp4", "café", 1.5, 62, "anna")]
 
 
-@pytest.mark.parametrize(("row", "cause"), [("b.mp4,run,soon", "'soon' is not a time"), ("b.mp4", "each row needs")])
+@pytest.mark.parametrize(
+    ("row", "cause"), [("b.mp4,run,soon", "'soon' is not a time"), ("b.mp4", "each row needs")]
+)
 def test_a_bad_row_is_named(tmp_path, row, cause):
     (tmp_path / "clips.csv").write_text(f"a.mp4,run\n{row}\n")
     with pytest.raises(InputError, match=rf"clips\.csv: line 2: {cause}"):
@@ -37,5 +39,8 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
 
 
 def test_names_are_plain_and_never_collide():
-    clips = [Clip(Path(path), label) for path, label in [("a b.mp4", "x y"), ("A_b.avi", "x y"), ("a b.mp4", "../x/y")]]
+    clips = [
+        Clip(Path(path), label)
+        for path, label in [("a b.mp4", "x y"), ("A_b.avi", "x y"), ("a b.mp4", "../x/y")]
+    ]
     assert [entry.name for entry in plan_entries(clips, Path())] == ["x_y-2/a_b", "x_y-2/A_b-2", "x_y/a_b"]

@@ -17,7 +17,9 @@ def numbers(footage, frames=None):
     return [round((picture.mean() - 9.5) / 2) for _, picture in footage.read(frames, 64)]
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("-é b.mkv", "libx264"), ("c.avi", "mpeg4")])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("-é b.mkv", "libx264"), ("c.avi", "mpeg4")]
+)
 def test_a_range_gives_its_own_frames_at_their_times(encode, tmp_path, name, codec):
     footage = open_footage(encode(tmp_path / name, counter(110), 25, codec=codec), start=3, end=3.4)
     assert np.allclose(footage.times, np.arange(75, 85) / 25) and footage.fps == pytest.approx(25)
@@ -26,7 +28,9 @@ def test_a_range_gives_its_own_frames_at_their_times(encode, tmp_path, name, cod
 
 def test_a_variable_rate_keeps_its_timestamps(encode, tmp_path):
     stamps = [0, 30, 70, 100, 400, 433, 900, 930]
-    assert np.allclose(open_footage(encode(tmp_path / "a.mp4", counter(8), milliseconds=stamps)).times * 1000, stamps)
+    assert np.allclose(
+        open_footage(encode(tmp_path / "a.mp4", counter(8), milliseconds=stamps)).times * 1000, stamps
+    )
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -40,7 +44,12 @@ def test_a_rotation_tag_is_honoured(encode, tmp_path, turns):
 
 @pytest.mark.parametrize(
     ("name", "codec", "options"),
-    [("a.mp4", "libx264", {}), ("a.mp4", "libx264", {"movflags": "+faststart"}), ("a.mkv", "libx264", {}), ("a.avi", "mpeg4", {})],
+    [
+        ("a.mp4", "libx264", {}),
+        ("a.mp4", "libx264", {"movflags": "+faststart"}),
+        ("a.mkv", "libx264", {}),
+        ("a.avi", "mpeg4", {}),
+    ],
 )
 def test_a_truncated_file_is_reported(encode, tmp_path, name, codec, options):
     path = encode(tmp_path / name, counter(100), codec=codec, options=options)
@@ -49,7 +58,9 @@ def test_a_truncated_file_is_reported(encode, tmp_path, name, codec, options):
         numbers(open_footage(path))
 
 
-@pytest.mark.parametrize(("content", "cause"), [(None, "no such file"), (b"", "empty"), (b"text\n" * 999, "not a video")])
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "no such file"), (b"", "empty"), (b"text\n" * 999, "not a video")]
+)
 def test_what_is_no_video_is_named_with_the_cause(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "a.mp4").write_bytes(content)

@@ -30,9 +30,15 @@ def test_detected_points_lie_on_the_person_in_coco_order(waving, video, foura, t
 
 
 def test_a_pan_is_measured(waving, encode, tmp_path):
-    backdrop = np.kron(np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8), np.ones((16, 16, 1), np.uint8))
-    pictures = [np.hstack([picture, backdrop[:, 5 * n : 5 * n + 160]]) for n, picture in enumerate(waving[2][:10])]
-    assert fourA.detect(encode(tmp_path / "pan.mp4", pictures)).camera_shift[-1] == pytest.approx([-45, 0], abs=5)
+    backdrop = np.kron(
+        np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8), np.ones((16, 16, 1), np.uint8)
+    )
+    pictures = [
+        np.hstack([picture, backdrop[:, 5 * n : 5 * n + 160]]) for n, picture in enumerate(waving[2][:10])
+    ]
+    assert fourA.detect(encode(tmp_path / "pan.mp4", pictures)).camera_shift[-1] == pytest.approx(
+        [-45, 0], abs=5
+    )
 
 
 def test_recover_writes_the_motion_and_a_preview(waving, video, foura, tmp_path):
@@ -61,7 +67,9 @@ def test_frames_with_gaps_keep_the_duration(waving, tmp_path):
 
 def test_a_long_absence_is_not_invented(waving, encode, foura, tmp_path):
     nobody = [np.full_like(waving[2][0], 120)]
-    path = encode(tmp_path / "visits.mp4", nobody * 5 + waving[2][:8] + nobody * 50 + waving[2][8:16] + nobody * 5, 10)
+    path = encode(
+        tmp_path / "visits.mp4", nobody * 5 + waving[2][:8] + nobody * 50 + waving[2][8:16] + nobody * 5, 10
+    )
     files = foura("recover", path, "--out", tmp_path / "m.bvh", "--split")["files"]
     assert [fourA.load_motion(file).duration for file in files] == pytest.approx([0.7, 0.7], abs=0.04)
 

@@ -44,7 +44,11 @@ def write_npz(folder, takes):
             subject: {
                 "Directions 1": {"global_3d": world, "frame_id": np.array([f"{i:04d}" for i in FRAME_IDS])}
                 | {
-                    name: {"camera_3d": (turned + shift)[:, None], "pose_2d": pixels, "sample_id": np.arange(12)}
+                    name: {
+                        "camera_3d": (turned + shift)[:, None],
+                        "pose_2d": pixels,
+                        "sample_id": np.arange(12),
+                    }
                     for name, (turned, shift, pixels) in views.items()
                 }
             }
@@ -52,7 +56,9 @@ def write_npz(folder, takes):
             if subject in subjects
         }
 
-    np.savez(folder / "h3wb_train.npz", train_data=nested(("S1", "S5", "S7")), metadata={"body": list(range(17))})
+    np.savez(
+        folder / "h3wb_train.npz", train_data=nested(("S1", "S5", "S7")), metadata={"body": list(range(17))}
+    )
     np.savez_compressed(folder / "task1_test_3d.npz", data=nested(("S8",)))
 
 
@@ -67,7 +73,10 @@ def write_json(folder, takes):
                 number, in_3d = str(len(lifting)), {"keypoints_3d": keyed(turned[index])}
                 lifting[number] = {"keypoints_2d": keyed(pixels[index])} | in_3d
                 box = {"x_min": 0, "y_min": 0, "x_max": 9, "y_max": 9}
-                images[number] = {"image_path": f"{subject}/Images/Directions 1.{name}/frame_{frame:04d}.jpg", "bbox": box} | in_3d
+                images[number] = {
+                    "image_path": f"{subject}/Images/Directions 1.{name}/frame_{frame:04d}.jpg",
+                    "bbox": box,
+                } | in_3d
     (folder / "2Dto3D_train.json").write_text(json.dumps(lifting))
     (folder / "RGBto3D_train.json").write_text(json.dumps(images))
 
@@ -75,7 +84,9 @@ def write_json(folder, takes):
 def test_rotations_are_solved_from_real_capture(data):
     truth = load_motion(data / "bvh/animated_drawings/jesse_dance.bvh").take(slice(None, None, 20))
     solved = solve_motion(landmarks.locate(*truth.forward()), truth.times)
-    assert np.linalg.norm(solved.positions() - truth.positions(), axis=-1)[:, skeleton.LIMB_JOINTS].mean() < 0.02
+    assert (
+        np.linalg.norm(solved.positions() - truth.positions(), axis=-1)[:, skeleton.LIMB_JOINTS].mean() < 0.02
+    )
     limbs = skeleton.both("Arm", "Hand", "UpLeg", "Leg", "Foot")
     assert np.degrees(rot.angle_between(solved.forward()[0], truth.forward()[0]))[:, limbs].mean() < 10
 
@@ -121,7 +132,8 @@ def test_training_and_scoring_on_h3wb_alone(takes, tmp_path):
     write_npz(tmp_path, takes)
     qgcn.train(qgcn.TrainConfig(h3wb=tmp_path, out=tmp_path / "run", preset="paper", steps=2, batch=2))
     untrained, shipped = (
-        qgcn.evaluate(h3wb=tmp_path, lifter=lifter, conditions=("h3wb",))["h3wb"] for lifter in (tmp_path / "run", None)
+        qgcn.evaluate(h3wb=tmp_path, lifter=lifter, conditions=("h3wb",))["h3wb"]
+        for lifter in (tmp_path / "run", None)
     )
     assert shipped["lifter"]["pa_mpjpe_mm"] < 60 < untrained["lifter"]["pa_mpjpe_mm"]
     assert "maad_hands" not in shipped["lifter"]  # these fingers do not move

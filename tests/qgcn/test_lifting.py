@@ -50,7 +50,9 @@ def test_every_jump_leaves_the_floor_and_lands_on_it():
     flight = np.maximum(9.81 / 2 * (phase - 0.5) * (1 - phase), 0)
     depth = 0.6 * np.sin(np.pi * np.minimum(phase / 0.5, 1))
     frames = np.round(depth * 30).astype(int)
-    jumps = replace(motion, rotations=motion.rotations[frames], root=motion.root[frames] + flight[:, None] * rot.Y)
+    jumps = replace(
+        motion, rotations=motion.rotations[frames], root=motion.root[frames] + flight[:, None] * rot.Y
+    )
     clearance = contacts.clearance(qgcn.lift(filmed(jumps))).reshape(4, 30)
     assert np.abs(clearance[:, 20:25].max(axis=1) - flight.max()).max() < 0.1
     assert np.abs(clearance[:, 4:12]).max() < 0.015
@@ -89,7 +91,9 @@ def test_legs_swapped_for_three_frames_do_not_kick():
     keypoints = filmed(demo_motions.wave(TIMES))
     legs, points = np.arange(13, 23), keypoints.points.copy()
     points[50:53, legs] = points[50:53, landmarks.TRACKED_MIRRORED[legs]]
-    ankles = [qgcn.lift(k).positions()[:, both("Foot")] for k in (keypoints, replace(keypoints, points=points))]
+    ankles = [
+        qgcn.lift(k).positions()[:, both("Foot")] for k in (keypoints, replace(keypoints, points=points))
+    ]
     assert np.linalg.norm(ankles[0] - ankles[1], axis=-1).max() < 0.06
 
 
@@ -130,7 +134,9 @@ def test_a_panning_camera_does_not_move_a_standing_person(told):
 def test_frames_without_the_person_are_left_out(stroll):
     keypoints = filmed(stroll())
     lost = np.r_[:10, 40, 41, 80:91]
-    assert np.array_equal(qgcn.lift(hidden(keypoints, slice(None), lost)).times, np.delete(keypoints.times, lost))
+    assert np.array_equal(
+        qgcn.lift(hidden(keypoints, slice(None), lost)).times, np.delete(keypoints.times, lost)
+    )
     for count in (1, 2, 3):
         assert abs(contacts.clearance(qgcn.lift(keypoints.take(slice(count))))).max() < 0.03
     with pytest.raises(InputError, match="nobody"):

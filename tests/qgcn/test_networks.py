@@ -34,7 +34,9 @@ def test_the_dense_convolution_is_message_passing(parents):
     layer, x = GraphConvolution(parents, 5, 4), torch.randn(len(parents), 5)
     down = torch.tensor([(parent, child) for child, parent in enumerate(parents) if parent >= 0]).T
     expected = 0
-    for edges, messages in zip((torch.arange(len(x)).repeat(2, 1), down, down.flip(0)), layer.weights(x).chunk(3, -1), strict=True):
+    for edges, messages in zip(
+        (torch.arange(len(x)).repeat(2, 1), down, down.flip(0)), layer.weights(x).chunk(3, -1), strict=True
+    ):
         sent, received = (degree(nodes, len(x))[nodes] + 0.001 for nodes in edges)
         expected = expected + SimpleConv("sum")(messages, edges, (sent * received) ** -0.5)
     assert torch.allclose(layer(x[None, None])[0, 0], expected, atol=1e-5)
@@ -49,12 +51,16 @@ def test_an_edge_holds_its_angle_to_the_parent_bone(batch):
 
 def test_the_angular_loss_is_the_angle_whatever_the_sign():
     a, b = rot.normalize(np.random.default_rng(0).normal(size=(2, 50, 4)))
-    assert np.allclose(angular_distance(torch.tensor(a), -torch.tensor(b)), rot.angle_between(a, b), atol=1e-3)
+    assert np.allclose(
+        angular_distance(torch.tensor(a), -torch.tensor(b)), rot.angle_between(a, b), atol=1e-3
+    )
 
 
 def test_a_perfect_prediction_has_no_loss_and_a_finite_gradient(batch):
     truth = batch[1]
-    perfect = {name: getattr(truth, name).clone() for name in Prediction._fields} | {"contacts": 40 * truth.contacts - 20}
+    perfect = {name: getattr(truth, name).clone() for name in Prediction._fields} | {
+        "contacts": 40 * truth.contacts - 20
+    }
     predicted = Prediction(**{name: value.requires_grad_() for name, value in perfect.items()})
     loss = total_loss(loss_terms(predicted, truth))
     loss.backward()
@@ -82,8 +88,14 @@ def test_each_network_learns_and_ignores_unseen_points(batch, preset):
 
 def test_training_points_are_the_truth_seen_through_the_camera(pool):
     seen, truth = make_batch(np.random.default_rng(1), pool, 64, None)
-    joints = truth.root[:, :, None] + truth.joints[:, :, [skeleton.BODY.index(j) for j in skeleton.LIMB_JOINTS]]
+    joints = (
+        truth.root[:, :, None] + truth.joints[:, :, [skeleton.BODY.index(j) for j in skeleton.LIMB_JOINTS]]
+    )
     projected = joints[..., :2] / -joints[..., 2:] * truth.focal[..., None, None]
-    metres = ((projected - seen.points[:, :, landmarks.LIMBS]).norm(dim=-1) * -joints[..., 2] / truth.focal[..., None]).mean((1, 2))
+    metres = (
+        (projected - seen.points[:, :, landmarks.LIMBS]).norm(dim=-1)
+        * -joints[..., 2]
+        / truth.focal[..., None]
+    ).mean((1, 2))
     assert metres.min() < 1e-5 and 0.01 < metres.median() < 0.06
     assert (truth.root[..., 2] < -0.3).all() and (seen.times.diff() >= 0).all()

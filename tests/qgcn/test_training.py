@@ -28,9 +28,16 @@ def mocap(tmp_path_factory):
 
 def test_an_interrupted_run_resumes_to_the_same_weights(mocap, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
-    DetectorErrors(rng.normal(size=(9, 23, 3)), rng.normal(0, 0.01, (9, 23, 3)), np.ones((9, 23))).save(tmp_path / "e.npz")
+    DetectorErrors(rng.normal(size=(9, 23, 3)), rng.normal(0, 0.01, (9, 23, 3)), np.ones((9, 23))).save(
+        tmp_path / "e.npz"
+    )
     config = qgcn.TrainConfig(
-        mocap=mocap, detector_errors=tmp_path / "e.npz", out=tmp_path / "whole", steps=5, validate_every=2, batch=2
+        mocap=mocap,
+        detector_errors=tmp_path / "e.npz",
+        out=tmp_path / "whole",
+        steps=5,
+        validate_every=2,
+        batch=2,
     )
     qgcn.train(config)
     broken, step = replace(config, out=tmp_path / "broken"), Learner.training_step
@@ -57,8 +64,11 @@ def test_the_commands_train_in_two_processes_then_score_and_lift(mocap, stroll, 
         return json.loads(capsys.readouterr().out)
 
     out = tmp_path / "run"
-    sizes = "--preset videopose3d --steps 20 --validate-every 10 --batch 4 --processes 2 --device cpu".split()
-    assert run("train", "--mocap", mocap, "--out", out, *sizes)["val_loss"] < json.loads((out / "curves.json").read_text())[0]["val_loss"]
+    sizes = ["--preset=videopose3d", "--steps=20", "--validate-every=10", "--batch=4", "--processes=2"]
+    assert (
+        run("train", "--mocap", mocap, "--out", out, *sizes)["val_loss"]
+        < json.loads((out / "curves.json").read_text())[0]["val_loss"]
+    )
     assert (out / "curves.png").exists() and json.loads((out / "config.json").read_text())["processes"] == 2
 
     table = run("evaluate", "--mocap", mocap, "--split", "train", "--conditions", "clean", "res")

@@ -51,8 +51,12 @@ def test_bvhio_gives_our_joint_positions(written):
 
 def test_blender_at_its_defaults_gives_our_joint_positions(written, tmp_path):
     motion, path = written
-    subprocess.run([sys.executable, "-c", BLENDER, path, tmp_path / "out.json"], check=True, capture_output=True)
-    theirs = np.array([[f[name] for name in skeleton.NAMES] for f in json.loads((tmp_path / "out.json").read_text())])
+    subprocess.run(
+        [sys.executable, "-c", BLENDER, path, tmp_path / "out.json"], check=True, capture_output=True
+    )
+    theirs = np.array(
+        [[f[name] for name in skeleton.NAMES] for f in json.loads((tmp_path / "out.json").read_text())]
+    )
     assert np.abs(theirs[..., [0, 2, 1]] * (1, 1, -1) - motion.positions()).max() < 1e-3
 
 

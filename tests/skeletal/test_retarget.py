@@ -16,25 +16,42 @@ from skeletal.skeleton import INDEX, PARENTS, both
 def foreign_bvh(path, motion, order="ZXY", up="Y", rest=None, unit=0.01, joints=range(54)):
     """`motion` as another program might write it, under names that say nothing."""
     turn = rot.about(rot.X, np.pi / 2 if up == "Z" else 0)
-    rest_world = rot.multiply(turn, kinematics.forward(rot.identity(54) if rest is None else rest, motion.offsets, np.zeros(3))[0])
-    local = kinematics.to_local(rot.multiply(rot.multiply(turn, motion.forward()[0]), rot.inverse(rest_world)))
+    rest_world = rot.multiply(
+        turn, kinematics.forward(rot.identity(54) if rest is None else rest, motion.offsets, np.zeros(3))[0]
+    )
+    local = kinematics.to_local(
+        rot.multiply(rot.multiply(turn, motion.forward()[0]), rot.inverse(rest_world))
+    )
     offsets = rot.rotate(rest_world[PARENTS], motion.offsets) / unit
 
     def block(joint):
-        channels = ["Xposition", "Yposition", "Zposition"] * (joint == 0) + [axis + "rotation" for axis in order]
-        lines = [f"{'JOINT' if joint else 'ROOT'} bone {joint}", "{", "OFFSET {} {} {}".format(*offsets[joint])]
+        channels = ["Xposition", "Yposition", "Zposition"] * (joint == 0) + [
+            axis + "rotation" for axis in order
+        ]
+        lines = [
+            f"{'JOINT' if joint else 'ROOT'} bone {joint}",
+            "{",
+            "OFFSET {} {} {}".format(*offsets[joint]),
+        ]
         lines.append(f"CHANNELS {len(channels)} {' '.join(channels)}")
         children = [child for child in joints if PARENTS[child] == joint]
         for child in children:
             lines += block(child)
         if not children:
-            tip = rot.rotate(rest_world[joint], skeleton.TIP_OFFSETS.get(joint, motion.offsets[joint] / 2)) / unit
+            tip = (
+                rot.rotate(rest_world[joint], skeleton.TIP_OFFSETS.get(joint, motion.offsets[joint] / 2))
+                / unit
+            )
             lines += ["End Site", "{", "OFFSET {} {} {}".format(*tip), "}"]
         return [*lines, "}"]
 
-    angles = [Rotation.from_quat(local[:, j]).as_euler(order, degrees=True, suppress_warnings=True) for j in joints]
+    angles = [
+        Rotation.from_quat(local[:, j]).as_euler(order, degrees=True, suppress_warnings=True) for j in joints
+    ]
     rows = [" ".join(map(str, row)) for row in np.hstack([rot.rotate(turn, motion.root) / unit, *angles])]
-    path.write_text("\n".join(["HIERARCHY", *block(0), "MOTION", f"Frames: {len(rows)}", "Frame Time: 0.04", *rows]))
+    path.write_text(
+        "\n".join(["HIERARCHY", *block(0), "MOTION", f"Frames: {len(rows)}", "Frame Time: 0.04", *rows])
+    )
     return path
 
 
@@ -48,7 +65,9 @@ def rest_pose(kind):
 
 
 @pytest.mark.parametrize("order", ["".join(axes) for axes in permutations("XYZ")])
-@pytest.mark.parametrize(("up", "rest", "unit"), [("Y", "T", 1), ("Z", "A", 0.01), ("Y", "A", 0.0254), ("Z", "T", 0.001)])
+@pytest.mark.parametrize(
+    ("up", "rest", "unit"), [("Y", "T", 1), ("Z", "A", 0.01), ("Y", "A", 0.0254), ("Z", "T", 0.001)]
+)
 def test_one_motion_in_any_convention_gives_the_same_joints(stroll, tmp_path, order, up, rest, unit):
     motion = stroll(1)
     back = load_motion(foreign_bvh(tmp_path / "m.bvh", motion, order, up, rest_pose(rest), unit))
@@ -98,7 +117,9 @@ def test_a_corpus_follows_its_list_skips_bad_files_and_sees_changes(stroll, tmp_
     for name in "ab":
         foreign_bvh(tmp_path / f"{name}.bvh", stroll(1))
     (tmp_path / "bad.bvh").write_text("no")
-    (tmp_path / "clips.tsv").write_text("File\tSplit\r\na.bvh\ttrain\r\n\r\nb.bvh\tTest\r\nbad.bvh\ttrain\r\n")
+    (tmp_path / "clips.tsv").write_text(
+        "File\tSplit\r\na.bvh\ttrain\r\n\r\nb.bvh\tTest\r\nbad.bvh\ttrain\r\n"
+    )
     assert list(load_corpus(tmp_path, "train")) == ["a.bvh"]
     assert list(load_corpus(tmp_path, "test")) == ["b.bvh"]
     assert "bad.bvh: skipped" in caplog.text

@@ -51,7 +51,12 @@ def test_limits_keep_possible_poses_and_are_symmetric(stroll, flailing):
     wild = flailing(spread=1.5).rotations
     limited = limits.limit_joints(wild)
     assert rot.angle_between(limited, wild).max() > 0.5
-    assert rot.angle_between(limits.limit_joints(skeleton.mirror_pose(wild)), skeleton.mirror_pose(limited)).max() < 1e-6
+    assert (
+        rot.angle_between(
+            limits.limit_joints(skeleton.mirror_pose(wild)), skeleton.mirror_pose(limited)
+        ).max()
+        < 1e-6
+    )
 
 
 def test_limited_hinges_never_bend_backwards(flailing):

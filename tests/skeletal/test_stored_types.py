@@ -15,9 +15,17 @@ from skeletal.seeds import derive_rng
 
 def test_motions_and_keypoints_come_back_whole(flailing, tmp_path):
     rng = np.random.default_rng(0)
-    motion = replace(flailing(), confidence=rng.random((20, 54)), cuts=np.array([7])).take(np.array([0, 1, 9, 15]))
+    motion = replace(flailing(), confidence=rng.random((20, 54)), cuts=np.array([7])).take(
+        np.array([0, 1, 9, 15])
+    )
     keypoints = Keypoints(
-        motion.times, rng.random((4, 133, 2)), rng.random((4, 133)), (64, 48), 25, "mediapipe", rng.random((4, 133))
+        motion.times,
+        rng.random((4, 133, 2)),
+        rng.random((4, 133)),
+        (64, 48),
+        25,
+        "mediapipe",
+        rng.random((4, 133)),
     )
     for stored in (motion, keypoints):
         stored.save(tmp_path / "file.npz")
@@ -30,7 +38,11 @@ def test_other_npz_files_are_neither_read_nor_overwritten(flailing, tmp_path):
     np.savez(tmp_path / "theirs.npz", a=np.array([{}], dtype=object))
     write_npz(tmp_path / "newer.npz", "motion", 99, {})
     write_npz(tmp_path / "pickled.npz", "motion", 1, {"times": np.array([{}], dtype=object)})
-    for name, cause in (("theirs", "not a fourA motion"), ("newer", "version 99"), ("pickled", "cannot be read")):
+    for name, cause in (
+        ("theirs", "not a fourA motion"),
+        ("newer", "version 99"),
+        ("pickled", "cannot be read"),
+    ):
         with pytest.raises(InputError, match=cause):
             Motion.load(tmp_path / f"{name}.npz")
     with pytest.raises(InputError, match="holds motion, not keypoints"):
@@ -76,7 +88,11 @@ def test_the_rate_survives_gaps_and_millisecond_stamps():
 def test_res_keeps_a_tenth_in_runs_of_every_fifth_frame(count):
     for seed in range(30):
         kept = timeline.res_frames(count, derive_rng(seed))
-        assert len(kept) == max(2, round(count / 10)) and (np.diff(kept) > 0).all() and 0 <= kept[0] < kept[-1] < count
+        assert (
+            len(kept) == max(2, round(count / 10))
+            and (np.diff(kept) > 0).all()
+            and 0 <= kept[0] < kept[-1] < count
+        )
         if count > 5:
             assert all(frame % 5 == 0 and {frame - 5, frame + 5} & set(kept) for frame in kept)
 
