@@ -1,3 +1,6 @@
+from .exports import EXPORT_SUFFIXES as EXPORT_SUFFIXES
+from .exports import check_export as check_export
+from .exports import export as export
 from .filming import View as View
 from .filming import check_options as check_options
 from .filming import film as film
