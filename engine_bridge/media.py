@@ -61,4 +61,4 @@ def read_radiance(path: Path) -> Float[np.ndarray, "height width 3"]:
     if abs(width / height - 2) > 0.1:
         raise InputError(f"{path}: a panorama must be twice as wide as it is high, not {width}x{height}")
     step = -(-width // _MAX_PANORAMA_WIDTH)
-    return np.clip(np.nan_to_num(radiance[::step, ::step]), 1e-6, 1e6)
+    return np.fmin(np.fmax(radiance[::step, ::step], 1e-6), 1e6)

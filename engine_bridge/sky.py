@@ -43,31 +43,29 @@ class Panorama:
 @lru_cache(maxsize=4)
 def _sphere(height: int, width: int) -> tuple[Float[np.ndarray, "h w 3"], Float[np.ndarray, "h w 1"]]:
     """Each texel's direction, and its share of the sphere."""
-    across, down = np.meshgrid(((np.arange(width) + 0.5) / width - 0.5) * 2 * np.pi, np.arange(height) + 0.5)
-    ring, up = np.sin(down * np.pi / height), np.cos(down * np.pi / height)
-    return np.stack([ring * np.sin(across), up, -ring * np.cos(across)], axis=-1), (ring / ring.sum())[
-        ..., None
-    ]
+    across = ((np.arange(width, dtype=np.float32) + 0.5) / width - 0.5) * 2 * np.pi
+    down = (np.arange(height, dtype=np.float32)[:, None] + 0.5) * np.pi / height
+    ring = np.broadcast_to(np.sin(down), (height, width))
+    axes = np.broadcast_arrays(ring * np.sin(across), np.cos(down), -ring * np.cos(across))
+    return np.stack(axes, axis=-1), ring[..., None] / ring.sum()
 
 
 @lru_cache(maxsize=8)
 def _photo(path: Path) -> Panorama:
     radiance = read_radiance(path)
     directions, shares = _sphere(*radiance.shape[:2])
-    brightness = np.maximum(radiance.mean(axis=-1, keepdims=True), 1e-6)
-    kept = np.minimum(
-        1,
-        _SUN_THRESHOLD * np.sum(np.minimum(brightness, np.quantile(brightness, 0.99)) * shares) / brightness,
-    )
-    excess = radiance * (1 - kept) * shares * (directions[..., 1:2] > 0)
-    towards = np.sum(excess.mean(axis=-1, keepdims=True) * directions, axis=(0, 1))
+    brightness, shares = radiance @ np.full(3, 1 / 3, np.float32), shares[..., 0]
+    typical = np.sum(np.minimum(brightness, np.quantile(brightness[::3, ::3], 0.99)) * shares)
+    kept = np.minimum(1, _SUN_THRESHOLD * typical / brightness)
+    excess = (1 - kept) * shares * (directions[..., 1] > 0)
+    towards = np.tensordot(excess * brightness, directions)
     # Half of the way to white balance, so that skin under a tinted sky still looks like skin.
-    average = np.sum(radiance * kept * shares, axis=(0, 1))
+    average = np.tensordot(kept * shares, radiance)
     level = np.sqrt(average * average.mean())
     return Panorama(
-        (radiance * kept / level).astype(np.float32),
+        (radiance * kept[..., None] / level).astype(np.float32),
         rot.normalize(towards + 1e-9 * rot.Y),
-        4 * excess.sum(axis=(0, 1)) / level,
+        4 * np.tensordot(excess, radiance) / level,
     )
 
 

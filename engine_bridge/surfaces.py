@@ -54,6 +54,11 @@ class Surface:
         return np.minimum(np.stack(channels, axis=-1), 1).astype(np.float32)
 
 
+def halved(tile: Float[np.ndarray, "side side n"]) -> Float[np.ndarray, "half half n"]:
+    """The mean of each two by two texels."""
+    return (tile[::2, ::2] + tile[1::2, ::2] + tile[::2, 1::2] + tile[1::2, 1::2]) / 4
+
+
 @cache
 def noise(roughness: float, stretch: float = 1.0, seed: int = 0) -> Tile:
     """Tiling noise with a deviation of 1: white at a `roughness` of 0, cloudy at 2, drawn out along the rows."""

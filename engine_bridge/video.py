@@ -9,6 +9,8 @@ from typing import Self
 
 import av
 import numpy as np
+from jaxtyping import UInt8
+from numba import njit
 
 from engine_bridge.scene import Image
 from skeletal.errors import InputError
@@ -28,6 +30,28 @@ def is_our_video(path: Path) -> bool:
             return container.metadata.get("comment") == TAG
     except (av.FFmpegError, OSError, ValueError):
         return False
+
+
+@njit(cache=True, fastmath=True)
+def _yuv420(image: Image) -> UInt8[np.ndarray, "rows width"]:
+    """The planes of BT.601 in video range, several times as fast as FFmpeg makes them."""
+    f, (height, width) = np.float32, image.shape[:2]
+    planes, count, rgb = np.empty(height * width * 3 // 2, np.uint8), height * width, image.ravel()
+    for i in range(count):
+        luma = f(0.25679) * f(rgb[3 * i]) + f(0.50413) * f(rgb[3 * i + 1]) + f(0.09791) * f(rgb[3 * i + 2])
+        planes[i] = np.int32(luma + f(16.5))
+    sums = np.empty(3 * width, np.float32)
+    for row in range(height // 2):
+        upper, lower = image[2 * row].ravel(), image[2 * row + 1].ravel()
+        for i in range(3 * width):
+            sums[i] = (f(upper[i]) + f(lower[i])) * f(0.25)
+        blues, reds = planes[count + row * width // 2 :], planes[count * 5 // 4 + row * width // 2 :]
+        for i in range(width // 2):
+            r, g = sums[6 * i] + sums[6 * i + 3], sums[6 * i + 1] + sums[6 * i + 4]
+            b = sums[6 * i + 2] + sums[6 * i + 5]
+            blues[i] = np.int32(f(128.5) - f(0.14822) * r - f(0.29099) * g + f(0.43922) * b)
+            reds[i] = np.int32(f(128.5) + f(0.43922) * r - f(0.36779) * g - f(0.07143) * b)
+    return planes.reshape(-1, width)
 
 
 class VideoWriter:
@@ -66,7 +90,7 @@ class VideoWriter:
             )
         if width % 2 or height % 2:
             image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
+        frame = av.VideoFrame.from_numpy_buffer(_yuv420(np.ascontiguousarray(image)), format="yuv420p")
         frame.pts = self.frames
         self._container.mux(self._stream.encode(frame))
         self.frames += 1

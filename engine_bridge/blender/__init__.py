@@ -29,9 +29,8 @@ def _composited(scene: Scene, samples: int, blend: Path | None) -> Iterator[Imag
     plate = scene.stage.plate
     # Blender only needs to know that there is a plate, to leave its place transparent.
     stage = replace(scene.stage, plate=None if plate is None else plate[:0])
-    for frame, rgba in enumerate(
-        ask(RenderRequest(replace(scene, camera=camera, stage=stage), samples, blend))
-    ):
+    request = RenderRequest(replace(scene, camera=camera, stage=stage), samples, blend)
+    for frame, rgba in enumerate(ask(request)):
         rgba = through_lens(rgba)
         if plate is None:
             yield rgba[..., :3].copy()

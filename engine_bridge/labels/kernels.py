@@ -1,16 +1,20 @@
 """The labels' loops over pixels."""
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8, UInt16
+from jaxtyping import Bool, Float, Int, UInt8, UInt16
 from numba import njit
 
 from engine_bridge.raster.tracing import FAR, Rays, View, direction
 from engine_bridge.raster.triangles import Faces, Points, corner_shares, f32, u32
+from skeletal.skeleton import JOINT_COUNT, PARENTS
 
 Flow = Float[np.ndarray, "height width 2"]
 
 FLOW_STEP = 1 / 32
 """Pixels. Stored in 16 bits, flow then reaches 1,024 pixels a frame."""
+_DEEPEST_JOINT = 0.25
+_SHALLOWEST_JOINT = 0.03
+_OWN_FLESH = 0.1
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -97,3 +101,26 @@ def boxes(
                 )
                 found[person, 2], found[person, 3] = np.fmax(found[person, 2], x + 1), y + 1
     return found
+
+
+@njit(cache=True)
+def unhidden(
+    places: Float[np.ndarray, "joints 2"],
+    depths: Float[np.ndarray, " joints"],
+    seen: Int[np.ndarray, "rows columns"],
+    nearness: Float[np.ndarray, "rows columns"],
+    faces: Faces,
+    joints: Int[np.ndarray, "vertices 4"],
+    weights: Float[np.ndarray, "vertices 4"],
+) -> Bool[np.ndarray, " joints"]:
+    """Which joints lie at the surface that is `seen`, or under one that moves with them or with their parent."""
+    result = np.ones(len(places), np.bool_)
+    for joint in range(len(places)):
+        x, y = int(np.floor(places[joint, 0])), int(np.floor(places[joint, 1]))
+        if 0 <= x < seen.shape[1] and 0 <= y < seen.shape[0] and seen[y, x] >= 0:
+            parent = joint - joint % JOINT_COUNT + max(PARENTS[joint % JOINT_COUNT], 0)
+            vertex, gap, own = faces[seen[y, x], 0], depths[joint] - 1 / nearness[y, x], 0.0
+            for slot in range(4):
+                own += weights[vertex, slot] * (int(joints[vertex, slot]) in (joint, parent))
+            result[joint] = gap < (_DEEPEST_JOINT if own > _OWN_FLESH else _SHALLOWEST_JOINT)
+    return result

@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8, UInt16
 
 from engine_bridge.labels import kernels
-from engine_bridge.people.character import Character
 from engine_bridge.raster import crowd, tracing
 from engine_bridge.raster.backdrop import Backdrop
 from engine_bridge.raster.triangles import rasterise, window
@@ -33,9 +32,6 @@ PARTS = (
     *(f"{s.lower()}_{limb}" for s in skeleton.SIDES for limb in _LIMBS.values()),
 )
 """The names of the numbers in `parts`."""
-_DEEPEST_JOINT = 0.25
-_SHALLOWEST_JOINT = 0.03
-_OWN_FLESH = 0.1
 
 
 def _part_of_joint() -> UInt8[np.ndarray, "54"]:
@@ -154,23 +150,7 @@ class Frame:
         self, places: Float[np.ndarray, "joints 2"], depths: Float[np.ndarray, " joints"]
     ) -> Bool[np.ndarray, " joints"]:
         """Which of the crowd's joints are in the picture and hidden by nothing but the flesh around them."""
-        size = self.geometry.scene.camera.size
-        inside = (places >= 0).all(axis=1) & (places < size).all(axis=1) & (depths > 0)
-        if self._faces.size == 0:
-            return np.zeros_like(inside)
-        corner = (self._window[1].start, self._window[0].start)
-        x, y = np.clip(places - corner, 0, np.subtract(self._faces.shape[::-1], 1)).astype(int).T
-        faces = self._faces[y, x]
-        gap = depths - 1 / np.maximum(self._nearness[y, x], 1e-6)
-        return inside & (
-            (gap < _SHALLOWEST_JOINT) | (_own_flesh(self.geometry.mesh, faces) & (gap < _DEEPEST_JOINT))
-        )
-
-
-def _own_flesh(mesh: Character, faces: Int[np.ndarray, " joints"]) -> Bool[np.ndarray, " joints"]:
-    """For each joint, whether its face moves with it or with its parent."""
-    joints = np.arange(len(faces))[:, None]
-    parents = joints - joints % JOINT_COUNT + np.maximum(skeleton.PARENTS, 0)[joints % JOINT_COUNT]
-    vertices = mesh.faces[faces, 0]
-    own = (mesh.joints[vertices] == joints) | (mesh.joints[vertices] == parents)
-    return (mesh.weights[vertices] * own).sum(axis=1) > _OWN_FLESH
+        mesh, corner = self.geometry.mesh, (self._window[1].start, self._window[0].start)
+        inside = (places >= 0).all(axis=1) & (places < self.geometry.scene.camera.size).all(axis=1)
+        found = (self._faces, self._nearness, mesh.faces, mesh.joints, mesh.weights)
+        return inside & (depths > 0) & kernels.unhidden(places - corner, depths, *found)

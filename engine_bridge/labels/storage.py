@@ -15,7 +15,7 @@ from engine_bridge.labels.kernels import FLOW_STEP
 from engine_bridge.labels.pixels import Frame, Geometry
 from engine_bridge.options import LabelKind
 from engine_bridge.scene import Scene
-from skeletal.files import atomic_write, is_our_npz, read_npz, write_npz
+from skeletal.files import atomic_write, is_our_npz, read_npz
 
 FORMAT_VERSION = 1
 _DENSE = {"masks": Frame.masks, "parts": Frame.parts, "depth": Frame.depth, "flow": Frame.flow}
@@ -32,29 +32,32 @@ def write_labels(scene: Scene, path: Path, kinds: Collection[LabelKind]) -> None
     if "joints" in kinds:
         arrays["joints_3d"] = joints.astype(np.float32)
         arrays["joints_2d"] = places.reshape(*joints.shape[:-1], 2).astype(np.float32)
-    with atomic_write(path, is_our_npz) as partial:
-        write_npz(partial, "labels", FORMAT_VERSION, arrays)
-        with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            sparse: dict[str, list[np.ndarray]] = defaultdict(list)
-            for frame in Geometry(scene) if set(kinds) != {"cameras"} else ():
-                for kind, make in _DENSE.items():
-                    if kind in kinds:
-                        _add(archive, f"{kind}/{frame.number}", make(frame))
-                if "boxes" in kinds:
-                    sparse["boxes"].append(frame.boxes())
-                if "joints" in kinds:
-                    visible = frame.visible(places[frame.number], seen[frame.number, :, 2])
-                    sparse["visible"].append(visible.reshape(len(scene.actors), -1))
-            for name, rows in sparse.items():
-                _add(archive, name, np.array(rows))
+    with atomic_write(path, is_our_npz) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in {"foura_format": "labels", "version": FORMAT_VERSION, **arrays}.items():
+            _add(archive, name, np.asarray(array))
+        sparse: dict[str, list[np.ndarray]] = defaultdict(list)
+        for frame in Geometry(scene) if set(kinds) != {"cameras"} else ():
+            for kind, make in _DENSE.items():
+                if kind in kinds:
+                    _add(archive, f"{kind}/{frame.number}", make(frame))
+            if "boxes" in kinds:
+                sparse["boxes"].append(frame.boxes())
+            if "joints" in kinds:
+                visible = frame.visible(places[frame.number], seen[frame.number, :, 2])
+                sparse["visible"].append(visible.reshape(len(scene.actors), -1))
+        for name, rows in sparse.items():
+            _add(archive, name, np.array(rows))
 
 
 def _add(archive: zipfile.ZipFile, name: str, array: np.ndarray) -> None:
-    with archive.open(f"{name}.npy", "w") as member:
-        # The same deflate format at five times zlib's speed. A zipfile without this attribute ignores it.
-        vars(member)["_compressor"] = isal_zlib.compressobj(1, isal_zlib.DEFLATED, -15)
-        member.write(_header(array.dtype.str, array.shape))
-        member.write(np.ascontiguousarray(array).data.cast("B"))
+    """What `ZipFile.writestr` does, with ISA-L's deflate and checksum, which are five times as fast."""
+    assert archive.fp
+    raw = _header(array.dtype.str, array.shape) + array.tobytes()
+    packed, member = isal_zlib.compress(raw, 1, -15), zipfile.ZipInfo(f"{name}.npy")
+    member.compress_type, member.header_offset = zipfile.ZIP_DEFLATED, archive.start_dir
+    member.CRC, member.file_size, member.compress_size = isal_zlib.crc32(raw), len(raw), len(packed)
+    archive.start_dir += archive.fp.write(member.FileHeader()) + archive.fp.write(packed)
+    archive.filelist.append(member)
 
 
 @lru_cache(maxsize=16)

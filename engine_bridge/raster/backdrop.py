@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from engine_bridge.raster import shading, shadows, tracing
-from engine_bridge.raster.edges import edge_rays, resolve, sort_by_face
+from engine_bridge.raster.edges import edge_rays, resolve
 from engine_bridge.raster.shading import FLOOR_MAP_METRES, FLOOR_MAP_SIDE
 from engine_bridge.scene import CEILING, Image, Scene
 from engine_bridge.sky import panorama
@@ -24,13 +24,15 @@ class Backdrop:
         views = np.concatenate([rot.to_matrix(camera.world_from_camera), camera.position[..., None]], axis=-1)
         self.world_views = views.astype(np.float32)
         self._views = (stage.world_from_stage.T @ views).astype(np.float32)
+        self._pixel = 1 / float(camera.focal)
+        self._limits = (float(np.abs(self.rays[0]).max()) + self._pixel, 2 * self._pixel)
         far = tracing.FAR
         shell = (stage.room.low, stage.room.high) if stage.room else ((-far, 0, -far), (far, far, far))
         self._boxes = np.array([shell, *((prop.low, prop.high) for prop in stage.props)], np.float32)
 
     def trace(self, frame: int) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
         """The face that each pixel shows, and its depth."""
-        return tracing.trace(self.rays, self._views[frame], self._boxes, True)
+        return tracing.trace(self.rays, self._views[frame], self._boxes, *self._limits, True)
 
     def draw(self, frame: int) -> tuple[Image, Float[np.ndarray, "2 height width"]]:
         """The picture, and where in the world its floor is."""
@@ -38,12 +40,12 @@ class Backdrop:
         ground = tracing.ground_points(self.rays, self.world_views[frame], met, depths)
         if self.scene.stage.plate is not None:
             return self.scene.stage.plate_at(frame).copy(), ground
-        view, pixel = self._views[frame], 1 / float(self.scene.camera.focal)
+        view, pixel = self._views[frame], self._pixel
         image = shading.shade(self.rays, view, met, depths, pixel, self._paints)
         edges, rays = edge_rays(self.rays, met, pixel)
         if len(edges):
-            order, rays, met, depths = sort_by_face(rays, *tracing.trace(rays, view, self._boxes, False))
-            resolve(image, edges, order, shading.shade(rays, view, met, depths, pixel, self._paints)[0])
+            met, depths = tracing.trace(rays, view, self._boxes, *self._limits, False)
+            resolve(image, edges, shading.shade(rays, view, met, depths, pixel, self._paints))
         return image, ground
 
     @cached_property
@@ -75,18 +77,19 @@ class Backdrop:
         sunlit = np.maximum(normals @ light.direction, 0)[:, None] * light.colour
         gains = np.sqrt(np.maximum(normals @ self.ambient[:3] + self.ambient[3], 0.01) + sunlit)
         walls = stage.room.surface if stage.room else None
-        surfaces = [walls, walls, CEILING, stage.floor, walls, walls]
+        surfaces = [None, walls, walls, CEILING, stage.floor, walls, walls]
         surfaces += [prop.surface for prop in stage.props for _ in range(6)]
         faces = np.array(
-            [(*s.colour, *s.accent, 1 / s.scale, s.pattern) if s else (-1,) * 8 for s in surfaces]
+            [(*s.colour, *s.accent, 1 / s.scale, s.pattern) if s else (0,) * 8 for s in surfaces]
         )
-        faces[:, 3:6] -= faces[:, :3]
-        faces[:, :6] *= np.tile(gains, (len(self._boxes), 2))
+        faces[1:, :6] *= np.tile(gains, (len(self._boxes), 2))
         haze = [*np.power(np.multiply(light.sky.horizon, light.sky_strength), 1 / 2.2), stage.haze]
         return shading.Paints(
-            faces.astype(np.float32),
+            shading.pack_colours(faces[:, :6]),
+            faces[:, 6].astype(np.float32),
+            faces[:, 7].astype(np.int32),
             shading.mipmaps(),
-            self._floor_light(),
+            shading.pack_quads(self._floor_light()),
             panorama(light.sky).picture,
             np.float32(light.sky_strength ** (1 / 2.2)),
             np.array(haze, np.float32),

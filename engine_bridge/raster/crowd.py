@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
+from numba import njit
 
 from engine_bridge.people.character import Character, dress
-from engine_bridge.people.skinning import skin, skin_transforms
-from engine_bridge.raster.triangles import Points
+from engine_bridge.people.skinning import Transforms, skin, skin_transforms
+from engine_bridge.raster.triangles import Points, f32
 from engine_bridge.scene import Scene
 from skeletal.skeleton import JOINT_COUNT
 
-_BATCH = 8
 _NEAR = 0.05
 
 
@@ -20,8 +20,9 @@ _NEAR = 0.05
 class Pose:
     """The crowd's vertices in one frame."""
 
+    transforms: Transforms
+    """Of this frame alone."""
     positions: Float[np.ndarray, "vertices 3"]
-    normals: Float[np.ndarray, "vertices 3"]
     pixels: Points
     """x, y, and 1 / depth; that is 0 behind the camera."""
 
@@ -43,14 +44,31 @@ def merge(scene: Scene) -> Character:
 def poses(scene: Scene, crowd: Character) -> Iterator[Pose]:
     """The `merge`d mesh in each frame."""
     transforms = np.concatenate([skin_transforms(dress(a.look), a.motion) for a in scene.actors], axis=1)
-    turns, shifts = np.split(scene.camera.camera_from_world().astype(np.float32), [3], axis=-1)
-    for start in range(0, len(scene), _BATCH):
-        batch = slice(start, start + _BATCH)
-        positions = skin(transforms[batch], crowd.vertices, crowd.joints, crowd.weights, True)
-        normals = skin(transforms[batch], crowd.normals, crowd.joints, crowd.weights, False)
-        # `Camera.to_camera`, in single precision and one coordinate at a time, which is five times as fast.
-        seen = (turns[batch] @ positions.swapaxes(1, 2) + shifts[batch]).swapaxes(1, 2)
-        pixels = np.empty_like(positions)
-        pixels[..., :2] = scene.camera.to_pixels(seen)
-        pixels[..., 2] = (seen[..., 2] > _NEAR) / np.maximum(seen[..., 2], _NEAR)
-        yield from map(Pose, positions, normals, pixels)
+    camera = scene.camera
+    lens = (0, 0, 1) if any(camera.distortion) else (*camera.centre, camera.focal)
+    for frame, view in enumerate(camera.camera_from_world().astype(np.float32)):
+        now = transforms[frame : frame + 1]
+        positions = skin(now, crowd.vertices, crowd.joints, crowd.weights, True)[0]
+        pixels = _pinhole(positions, view, *map(f32, lens))
+        if any(camera.distortion):
+            pixels[:, :2] = camera.to_pixels(np.column_stack([pixels[:, :2], np.ones(len(pixels), f32)]))
+        yield Pose(now, positions, pixels)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _pinhole(
+    positions: Float[np.ndarray, "vertices 3"],
+    m: Float[np.ndarray, "3 4"],
+    x0: float,
+    y0: float,
+    focal: float,
+) -> Points:
+    pixels = np.empty_like(positions)
+    for vertex in range(len(positions)):
+        x, y, z = positions[vertex, 0], positions[vertex, 1], positions[vertex, 2]
+        depth = m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3]
+        near = f32(1) / max(depth, f32(_NEAR))
+        pixels[vertex, 0] = (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3]) * near * focal + x0
+        pixels[vertex, 1] = (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3]) * near * focal + y0
+        pixels[vertex, 2] = near if depth > f32(_NEAR) else f32(0)
+    return pixels

@@ -5,9 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from engine_bridge.people.skinning import skin
 from engine_bridge.raster import crowd, shadows
 from engine_bridge.raster.backdrop import Backdrop
-from engine_bridge.raster.figures import draw_figures
+from engine_bridge.raster.figures import cloth, draw_figures
 from engine_bridge.scene import Image, Scene
 from engine_bridge.sensor import develop
 
@@ -25,6 +26,7 @@ def _sharp(scene: Scene, steps: int = 1) -> Iterator[Image]:
     sun, sun_colour = np.array([light.direction, light.colour], np.float32)
     side = min(96 * len(scene.actors) * max(1, round(scene.camera.size[1] / 300)), 384)
     penumbra = min(0.4 * light.softness, _MAX_PENUMBRA)
+    paint = cloth(scene, mesh)
     still = None if scene.camera_moves else backdrop.draw(0)
     for frame, pose in enumerate(crowd.poses(scene, mesh)):
         image, ground = (still[0].copy(), still[1]) if still else backdrop.draw(frame)
@@ -33,10 +35,9 @@ def _sharp(scene: Scene, steps: int = 1) -> Iterator[Image]:
         heights, place = shadows.sun_map(pose.positions, mesh.faces, mesh.solid, sun, side)
         if scene.camera.position[frame, 1] > 0:
             shadows.darken_floor(image, ground, pose.positions, heights, place, penumbra, backdrop.shade)
-        lit = shadows.vertex_light(
-            pose.positions, pose.normals, heights, place, sun, sun_colour, backdrop.ambient
-        )
-        draw_figures(image, pose.pixels, lit, mesh.faces, mesh.solid, mesh.uv, mesh.materials, mesh.textures)
+        normals = skin(pose.transforms, mesh.normals, mesh.joints, mesh.weights, False)[0]
+        lit = shadows.vertex_light(pose.positions, normals, heights, place, sun, sun_colour, backdrop.ambient)
+        draw_figures(image, pose.pixels, lit, mesh.faces, mesh.solid, paint)
         yield image
 
 

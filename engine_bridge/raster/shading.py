@@ -1,17 +1,20 @@
-"""Colouring what the rays met: tiled surfaces, the shadows of props, haze and the sky."""
+"""Colouring what the rays met: tiled surfaces, the shadows of props, haze and the sky.
+
+A look-up stops a loop from running in SIMD. So all that one look-up needs is packed into one word, and each
+row of rays passes through short loops that either fetch words or compute.
+"""
 
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt32, UInt64
 from numba import njit
 
-from engine_bridge.raster.shadows import Map, bilinear
 from engine_bridge.raster.tracing import FLOOR, Rays, View, direction
-from engine_bridge.raster.triangles import f32, u32
+from engine_bridge.raster.triangles import f32, i32, u32
 from engine_bridge.scene import Image
-from engine_bridge.surfaces import SIDE, Pattern, pattern_tile
+from engine_bridge.surfaces import SIDE, Pattern, halved, pattern_tile
 
 _LEVELS = SIDE.bit_length()
 _TEXELS = (4**_LEVELS - 1) // 3
@@ -20,35 +23,55 @@ FLOOR_MAP_METRES = 40.0
 FLOOR_MAP_SIDE = 256
 _MAP_SCALE, _MAP_MIDDLE = FLOOR_MAP_SIDE / FLOOR_MAP_METRES, FLOOR_MAP_SIDE / 2 - 0.5
 
+_TEXEL_ONE, _COLOUR_ONE = 192, 400
+"""The stored number that stands for 1, in a texel's 8 bits and a colour's 10."""
+_ALL_ONES = 1 / (_TEXEL_ONE**2 * _COLOUR_ONE)
+_EXPONENT = 0x7F80_0000
+"""The bits of a float that round it down to a power of two."""
+_CHUNK = 512
+
 Row = Float[np.ndarray, " rays"]
 
 
 class Paints(NamedTuple):
-    """What `shade` needs to know of a stage."""
+    """What `shade` needs to know of a stage. The faces' arrays start with an entry for the sky."""
 
-    faces: Float[np.ndarray, "faces 8"]
-    """For each face of each box: its lit colour, the step to its lit accent, tiles a metre, and its pattern.
-
-    A pattern of -1 is not drawn.
-    """
-    mipmaps: Float[np.ndarray, "texels 2"]
-    floor_light: Map
+    colours: UInt64[np.ndarray, " faces"]
+    """Each face's lit colour and accent, from `pack_colours`."""
+    scales: Float[np.ndarray, " faces"]
+    """Tiles a metre, or 0 for a face that is not drawn."""
+    patterns: Int[np.ndarray, " faces"]
+    mipmaps: UInt32[np.ndarray, "texels 2"]
+    floor_light: UInt32[np.ndarray, " texels"]
     sky: Float[np.ndarray, "height width 3"]
     sky_gain: float
     haze: Float[np.ndarray, "4"]
     """Its colour, then its density."""
 
 
+def pack_colours(colours: Float[np.ndarray, "faces 6"]) -> UInt64[np.ndarray, " faces"]:
+    """Two colours in the two halves of a word."""
+    steps = np.clip(colours * _COLOUR_ONE + 0.5, 0, 1023).astype(np.uint64)
+    return (steps << np.array([0, 10, 20, 32, 42, 52], np.uint64)).sum(axis=1)
+
+
+def pack_quads(tile: Float[np.ndarray, "side side"]) -> UInt32[np.ndarray, " texels"]:
+    """Each texel with the three to its right and below it."""
+    steps = np.clip(tile * _TEXEL_ONE + 0.5, 0, 255).astype(np.uint32)
+    pairs = steps | np.roll(steps, -1, axis=1) << 8
+    return (pairs | np.roll(pairs, -1, axis=0) << 16).ravel()
+
+
 @cache
-def mipmaps() -> Float[np.ndarray, "texels 2"]:
-    """Each pattern's brightness, and its brightness times its accent share, from 1 texel up to full size."""
+def mipmaps() -> UInt32[np.ndarray, "texels 2"]:
+    """How much of the colour and of the accent each pattern shows, from 1 texel up to full size."""
     texels = []
     for pattern in Pattern:
         mix, brightness = pattern_tile(pattern)
-        levels = [np.stack([brightness, brightness * mix], axis=-1)]
-        while len(last := levels[0]) > 1:
-            levels.insert(0, (last[::2, ::2] + last[1::2, ::2] + last[::2, 1::2] + last[1::2, 1::2]) / 4)
-        texels += [level.reshape(-1, 2) for level in levels]
+        levels = [np.stack([brightness * (1 - mix), brightness * mix], axis=-1)]
+        while len(levels[0]) > 1:
+            levels.insert(0, halved(levels[0]))
+        texels += [np.stack([pack_quads(level[..., k]) for k in (0, 1)], axis=-1) for level in levels]
     return np.concatenate(texels)
 
 
@@ -82,59 +105,69 @@ def _sky(sky: np.ndarray, dx: float, dy: float, dz: float) -> tuple[float, float
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _locate(
-    xs: Row,
-    ys: Row,
-    view: View,
-    face: int,
-    depths: Row,
-    pixel: float,
-    paint: Row,
-    haze: float,
-    out: np.ndarray,
-) -> None:
-    """For a run of rays on one face, fill the rows of `out`. Without look-ups or branches, it runs in SIMD.
-
-    They are: the place on the mipmap's level, that level's side, the place on the floor, the light, the haze.
-    """
-    axis, scale = face % 6 // 2, paint[6]
-    us, vs, sides, floor_x, floor_z, gains, clears = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
+    xs: Row, ys: Row, view: View, met: np.ndarray, depths: Row, scales: Row, pixel: float, haze: float
+) -> tuple[Int[np.ndarray, "2 rays"], Float[np.ndarray, "6 rays"]]:
+    """Each ray's texel in a mipmap and in the floor's light; then its place within each, its light and its air."""
+    cells, places = np.empty((2, _CHUNK), np.int32), np.empty((6, _CHUNK), np.float32)
+    origin = (view[0, 3], view[1, 3], view[2, 3])
     for i in range(len(xs)):
         dx, dy, dz = direction(view, xs[i], ys[i])
-        x, y, z = view[0, 3] + depths[i] * dx, view[1, 3] + depths[i] * dy, view[2, 3] + depths[i] * dz
-        facing = dx if axis == 0 else dy if axis == 1 else dz
+        x, y, z = origin[0] + depths[i] * dx, origin[1] + depths[i] * dy, origin[2] + depths[i] * dz
+        face = f32(met[i])
+        axis = np.floor((face - f32(6) * np.floor((face + f32(0.5)) * f32(1 / 6))) * f32(0.5))
+        facing = dx if axis == f32(0) else dy if axis == f32(1) else dz
         # Between the short and the long side of a slanting pixel's footprint, in tiles.
-        footprint = depths[i] * pixel * scale / np.sqrt(abs(facing) + f32(1e-4))
-        side = f32(SIDE)
-        for _ in range(_LEVELS - 1):
-            side = side * f32(0.5) if footprint * side > f32(1.5) else side
-        us[i] = (z if axis == 0 else x) * scale * side - f32(0.5)
-        vs[i] = (z if axis == 1 else y) * scale * side - f32(0.5)
-        sides[i] = side
-        floor_x[i] = min(max(x * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), f32(2 * _MAP_MIDDLE - 0.01))
-        floor_z[i] = min(max(z * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), f32(2 * _MAP_MIDDLE - 0.01))
-        clears[i] = f32(1) / (f32(1) + haze * depths[i])
+        footprint = depths[i] * pixel * scales[i] / np.sqrt(abs(facing) + f32(1e-4))
+        fitting = min(max(f32(1.5) / (footprint + f32(1e-9)), f32(1)), f32(SIDE))
+        side = i32(f32(fitting).view(np.int32) & _EXPONENT).view(np.float32)
+        u = (z if axis == f32(0) else x) * scales[i] * side - f32(0.5)
+        v = (z if axis == f32(1) else y) * scales[i] * side - f32(0.5)
+        u0, v0, wrap = np.floor(u), np.floor(v), i32(side - f32(1))
+        cells[0, i] = i32(side * side * f32(1 / 3)) + i32(i32(v0) & wrap) * i32(side) + (i32(u0) & wrap)
+        places[0, i], places[1, i] = u - u0, v - v0
+        # Whatever is not the floor takes the map's corner, which is fully lit.
+        most = f32(2 * _MAP_MIDDLE) if face == f32(FLOOR) else f32(0)
+        u = min(max(x * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), most)
+        v = min(max(z * f32(_MAP_SCALE) + f32(_MAP_MIDDLE), f32(0)), most)
+        cells[1, i] = i32(np.floor(v) * f32(FLOOR_MAP_SIDE) + np.floor(u))
+        places[2, i], places[3, i] = u - np.floor(u), v - np.floor(v)
+        clear = f32(1) / (f32(1) + haze * depths[i])
         # Walls and props darken towards the floor.
-        gains[i] = clears[i] * (f32(1) if face == FLOOR else min(f32(0.84) + f32(0.25) * y, f32(1)))
+        places[4, i] = clear * (f32(1) if face == f32(FLOOR) else min(f32(0.84) + f32(0.25) * y, f32(1)))
+        places[5, i] = f32(1) - clear
+    return cells, places
 
 
 @njit(inline="always")
-def _texel(texels: np.ndarray, first: int, side: int, u: float, v: float) -> tuple[float, float]:
-    """Both channels between the texels of one level of the mipmap that starts at `first`."""
-    u0, v0 = np.floor(u), np.floor(v)
-    s, t, wrap, start = u - u0, v - v0, side - 1, first + u32(side * side) // u32(3)
-    lower, upper = start + (int(v0) & wrap) * side, start + (int(v0) + 1 & wrap) * side
-    left, right = int(u0) & wrap, int(u0) + 1 & wrap
-    i, j, k, m = u32(lower + left), u32(lower + right), u32(upper + left), u32(upper + right)
-    a, b, c, d = (f32(1) - s) * (f32(1) - t), s * (f32(1) - t), (f32(1) - s) * t, s * t
-    return (
-        a * texels[i, 0] + b * texels[j, 0] + c * texels[k, 0] + d * texels[m, 0],
-        a * texels[i, 1] + b * texels[j, 1] + c * texels[k, 1] + d * texels[m, 1],
-    )
+def _field(word: int, shift: int, mask: int) -> float:
+    return f32(i32(i32(word) >> i32(shift)) & i32(mask))
+
+
+@njit(inline="always")
+def _within(quad: int, s: float, t: float) -> float:
+    """The value between the four texels of one of `pack_quads`."""
+    upper = _field(quad, 0, 255) + (_field(quad, 8, 255) - _field(quad, 0, 255)) * s
+    lower = _field(quad, 16, 255) + (_field(quad, 24, 255) - _field(quad, 16, 255)) * s
+    return upper + (lower - upper) * t
 
 
 @njit(inline="always")
 def _byte(value: float) -> int:
-    return u32(min(value * f32(255) + f32(0.5), f32(255)))
+    return i32(min(value * f32(255) + f32(0.5), f32(255)))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _mix(words: UInt32[np.ndarray, "5 rays"], places: np.ndarray, haze: Row, out: np.ndarray) -> None:
+    """RGB from each ray's colour, accent, the two quads of its pattern and that of the floor's light."""
+    red, green, blue = haze[0], haze[1], haze[2]
+    for i in range(len(out) // 3):
+        light = _within(words[4, i], places[2, i], places[3, i]) * places[4, i] * f32(_ALL_ONES)
+        a = _within(words[2, i], places[0, i], places[1, i]) * light
+        b = _within(words[3, i], places[0, i], places[1, i]) * light
+        colour, accent, air = words[0, i], words[1, i], places[5, i]
+        out[3 * i] = _byte(a * _field(colour, 0, 1023) + b * _field(accent, 0, 1023) + air * red)
+        out[3 * i + 1] = _byte(a * _field(colour, 10, 1023) + b * _field(accent, 10, 1023) + air * green)
+        out[3 * i + 2] = _byte(a * _field(colour, 20, 1023) + b * _field(accent, 20, 1023) + air * blue)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -147,39 +180,29 @@ def shade(
     paints: Paints,
 ) -> Image:
     """The colour along each ray. `pixel` is the angle between neighbouring rays."""
-    faces, texels, floor_light, sky, sky_gain, haze = paints
-    height, width = met.shape
-    image, places = np.empty((height, width, 3), np.uint8), np.empty((7, width), np.float32)
-    base, accent = np.empty(width, np.float32), np.empty(width, np.float32)
-    for row in range(height):
-        stop = 0
-        while stop < width:
-            start, face = stop, met[row, stop]
-            while stop < width and met[row, u32(stop)] == face:
-                stop += 1
-            xs, ys, colours = (
-                rays[0, row, start:stop],
-                rays[1, row, start:stop],
-                image[row, start:stop].ravel(),
-            )
-            if face < 0 or faces[face, 7] < 0:
-                for i in range(len(xs)):
-                    dx, dy, dz = direction(view, xs[i], ys[i])
-                    red, green, blue = _sky(sky, dx, dy, dz)
-                    colours[3 * i], colours[3 * i + 1] = _byte(red * sky_gain), _byte(green * sky_gain)
-                    colours[3 * i + 2] = _byte(blue * sky_gain)
-                continue
-            _locate(xs, ys, view, face, depths[row, start:stop], f32(pixel), faces[face], haze[3], places)
-            first = int(faces[face, 7]) * _TEXELS
-            for i in range(len(xs)):
-                base[i], accent[i] = _texel(texels, first, int(places[2, i]), places[0, i], places[1, i])
-            if face == FLOOR:
-                for i in range(len(xs)):
-                    places[5, i] *= bilinear(floor_light, places[3, i], places[4, i])
-            red, green, blue, to_red, to_green, to_blue = faces[face, :6]
-            for i in range(len(xs)):
-                a, b, hazy = base[i] * places[5, i], accent[i] * places[5, i], f32(1) - places[6, i]
-                colours[3 * i] = _byte(a * red + b * to_red + hazy * haze[0])
-                colours[3 * i + 1] = _byte(a * green + b * to_green + hazy * haze[1])
-                colours[3 * i + 2] = _byte(a * blue + b * to_blue + hazy * haze[2])
+    colours, face_scales, patterns, texels, floor_light, sky, sky_gain, haze = paints
+    image = np.empty((*met.shape, 3), np.uint8)
+    words, scales = np.empty((5, _CHUNK), np.uint32), np.empty(_CHUNK, np.float32)
+    for start in range(0, met.size, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        xs, ys, faces = rays[0].ravel()[part], rays[1].ravel()[part], met.ravel()[part]
+        out, drawn = image.ravel()[3 * start : 3 * (start + _CHUNK)], 0
+        for i in range(len(faces)):
+            scales[i] = face_scales[u32(faces[i] + 1)]
+            drawn += scales[i] > 0
+        if drawn:
+            cells, places = _locate(xs, ys, view, faces, depths.ravel()[part], scales, f32(pixel), haze[3])
+            for i in range(len(faces)):
+                face = u32(faces[i] + 1)
+                texel = u32(patterns[face] * _TEXELS + cells[0, i])
+                words[0, i], words[1, i] = colours[face], colours[face] >> np.uint64(32)
+                words[2, i], words[3, i] = texels[texel, 0], texels[texel, 1]
+                words[4, i] = floor_light[u32(cells[1, i])]
+            _mix(words, places, haze, out)
+        for i in range(len(faces) if drawn < len(faces) else 0):
+            if scales[i] == 0:
+                dx, dy, dz = direction(view, xs[i], ys[i])
+                red, green, blue = _sky(sky, dx, dy, dz)
+                out[3 * i], out[3 * i + 1] = _byte(red * sky_gain), _byte(green * sky_gain)
+                out[3 * i + 2] = _byte(blue * sky_gain)
     return image

@@ -16,6 +16,7 @@ Boxes = Float[np.ndarray, "boxes 2 3"]
 
 FAR = 4 * HORIZON
 """The depth of the sky, and the extent of a stage without a room."""
+_NEAR = 0.01
 SKY = -1
 FLOOR = 3
 """What a ray meets is 6 x box + 2 x axis, plus 1 if the face looks along the axis."""
@@ -56,13 +57,17 @@ def _face(depth: float, tx: float, ty: float, ix: float, iy: float, iz: float) -
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def trace(
-    rays: Rays, view: View, boxes: Boxes, in_order: bool
+    rays: Rays, view: View, boxes: Boxes, reach: float, margin: float, in_order: bool
 ) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
-    """What each ray meets, and at what depth. Rays that are `in_order`, as an image's are, skip most boxes."""
+    """What each ray meets, and at what depth.
+
+    No ray's x is beyond `reach`, and its y is within `margin` of every fourth ray's. Rows whose x is `in_order`,
+    as an image's is, skip more of the boxes.
+    """
     height, width = rays.shape[1:]
     met, depths = np.empty((height, width), np.int32), np.empty((height, width), np.float32)
     inverse = np.empty((3, width), np.float32)
-    spans = _screen_spans(view, boxes)
+    spans = _screen_spans(view, boxes, reach)
     for row in range(height):
         xs, ys, row_met, row_depths = rays[0, row], rays[1, row], met[row], depths[row]
         for column in range(width):
@@ -79,9 +84,12 @@ def trace(
             found = (depth > 0) & (depth < f32(HORIZON))
             row_met[column] = _face(depth, tx, ty, ix, iy, iz) if found else np.int32(SKY)
             row_depths[column] = depth if found else f32(FAR)
-        low, high = min(ys[0], ys[width // 2], ys[-1]) - 0.02, max(ys[0], ys[width // 2], ys[-1]) + 0.02
+        low, high = ys[0], ys[0]
+        for column in range(0, width, 4):
+            low, high = min(low, ys[column]), max(high, ys[column])
+        low, high = min(low, ys[-1]) - margin, max(high, ys[-1]) + margin
         for box in range(1, len(boxes)):
-            if spans[box, 0] == FAR or (in_order and (spans[box, 1] > high or spans[box, 3] < low)):
+            if (spans[box, 1] > high) | (spans[box, 3] < low):
                 continue
             first = np.searchsorted(xs, spans[box, 0]) if in_order else 0
             last = np.searchsorted(xs, spans[box, 2]) if in_order else width
@@ -95,24 +103,29 @@ def trace(
 
 
 @njit(cache=True, error_model="numpy")
-def _screen_spans(view: View, boxes: Boxes) -> Float[np.ndarray, "boxes 4"]:
-    """The least x and y, then the greatest, of the rays that may meet each box."""
-    spans = np.empty((len(boxes), 4), np.float32)
-    seen = np.empty(3, np.float32)
+def _screen_spans(view: View, boxes: Boxes, reach: float) -> Float[np.ndarray, "boxes 4"]:
+    """The least x and y, then the greatest, of the rays that may meet each box. Its y is `FAR` if none does."""
+    spans, seen = np.empty((len(boxes), 4), np.float32), np.empty((8, 3), np.float32)
     for box in range(len(boxes)):
-        x0, y0, x1, y1, behind = FAR, FAR, -FAR, -FAR, 0
+        seen[:] = 0
         for corner in range(8):
-            seen[:] = 0
             for axis in range(3):
                 for k in range(3):
-                    seen[k] += (boxes[box, corner >> axis & 1, axis] - view[axis, 3]) * view[axis, k]
-            behind += seen[2] < 0.01
-            x, y = seen[0] / max(seen[2], 0.01), seen[1] / max(seen[2], 0.01)
-            x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x), max(y1, y)
-        if behind:
-            x0 = y0 = FAR if behind == 8 else -FAR
-            x1 = y1 = FAR
-        spans[box, 0], spans[box, 1], spans[box, 2], spans[box, 3] = x0, y0, x1, y1
+                    seen[corner, k] += (boxes[box, corner >> axis & 1, axis] - view[axis, 3]) * view[axis, k]
+        x0, y0, x1, y1 = FAR, FAR, -FAR, -FAR
+        for corner in range(8):
+            for axis in range(3):
+                # Along each edge from a corner in front, as far as it stays in front.
+                other, z = corner ^ (1 << axis), seen[corner, 2]
+                if z >= _NEAR:
+                    share = 0.0 if seen[other, 2] >= _NEAR else (z - _NEAR) / (z - seen[other, 2])
+                    for t in (0.0, share):
+                        depth = z + t * (seen[other, 2] - z)
+                        x = (seen[corner, 0] + t * (seen[other, 0] - seen[corner, 0])) / depth
+                        y = (seen[corner, 1] + t * (seen[other, 1] - seen[corner, 1])) / depth
+                        x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x), max(y1, y)
+        beside = x0 > reach or x1 < -reach
+        spans[box, 0], spans[box, 1], spans[box, 2], spans[box, 3] = x0, FAR if beside else y0, x1, y1
     return spans
 
 

@@ -6,14 +6,16 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from numba import njit
 
+from engine_bridge.raster.lanes import LANES, cover
+
 Points = Float[np.ndarray, "vertices 3"]
 """x and y in samples, and a nearness that is linear across a triangle and above 0 where it can be seen."""
 Faces = Int[np.ndarray, "faces 3"]
 
 # Casts that keep the kernels in single precision, and their indices free of checks for negatives.
 f32: Any = np.float32
+i32: Any = np.int32
 u32: Any = np.uint32
-_NO_FACE = 0xFFFF_FFFF
 
 
 @njit(inline="always", error_model="numpy")
@@ -49,7 +51,7 @@ def _candidates(
         across = max(cells[a, 0], cells[b, 0], cells[c, 0]) - left
         down = max(cells[a, 1], cells[b, 1], cells[c, 1]) - top
         boxes[face, 0], boxes[face, 1], boxes[face, 2], boxes[face, 3] = left, top, across, down
-        sizes[face] = 16 * min(across, 15) + min(down, 15)
+        sizes[face] = 16 * min((across + LANES - 1) // LANES, 15) + min(down, 15)
         area = _area(points, a, b, c)
         in_front = (points[a, 2] > 0) & (points[b, 2] > 0) & (points[c, 2] > 0)
         kept[u32(count)] = face
@@ -76,30 +78,23 @@ def rasterise(
     points: Points, faces: Faces, solid: Bool[np.ndarray, " vertices"], width: int, height: int
 ) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
     """The face at each whole (x, y), or -1, and its nearness. The backs of `solid` faces are not drawn."""
-    # Nearness is the high half of a sample and the face its low half, so one maximum is the depth test.
-    samples = np.full((height, width), _NO_FACE, np.int64)
+    count = width * height
+    seen, nearest = np.full(count + LANES, -1, np.int32), np.zeros(count + LANES, np.float32)
     order, boxes = _candidates(points, faces, solid, width, height)
     for face in order:
         a, b, c = u32(faces[face, 0]), u32(faces[face, 1]), u32(faces[face, 2])
-        ax, bx, cx = points[a, 0], points[b, 0], points[c, 0]
-        near_a, near_b, near_c = points[a, 2], points[b, 2], points[c, 2]
-        scale = f32(1) / _area(points, a, b, c)
-        for row in range(u32(boxes[face, 1]), u32(boxes[face, 1] + boxes[face, 3])):
-            ay, by, cy = points[a, 1] - f32(row), points[b, 1] - f32(row), points[c, 1] - f32(row)
-            for column in range(u32(boxes[face, 0]), u32(boxes[face, 0] + boxes[face, 2])):
-                # Two triangles compute their shared edge with the same products, so no sample falls between.
-                x = f32(column)
-                u = (by * (cx - x) - cy * (bx - x)) * scale
-                v = (cy * (ax - x) - ay * (cx - x)) * scale
-                w = (ay * (bx - x) - by * (ax - x)) * scale
-                near = f32(u * near_a + v * near_b + w * near_c)
-                sample = (np.int64(near.view(np.int32)) << 32 | face) * ((u >= 0) & (v >= 0) & (w >= 0))
-                samples[row, column] = max(samples[row, column], sample)
-    seen, nearest = np.empty((height, width), np.int32), np.empty((height, width), np.int32)
-    for row in range(height):
-        for column in range(width):
-            seen[row, column], nearest[row, column] = samples[row, column], samples[row, column] >> 32
-    return seen, nearest.view(np.float32)
+        area = _area(points, a, b, c)
+        if area < 0:
+            b, c = c, b
+        scale = f32(1) / abs(area)
+        xs, ay, by, cy = (points[a, 0], points[b, 0], points[c, 0]), points[a, 1], points[b, 1], points[c, 1]
+        nears = (points[a, 2] * scale, points[b, 2] * scale, points[c, 2] * scale)
+        left, top, right = boxes[face, 0], boxes[face, 1], boxes[face, 0] + boxes[face, 2]
+        for column in range(left, right, LANES):
+            for row in range(top, top + boxes[face, 3]):
+                ys = (ay - f32(row), by - f32(row), cy - f32(row))
+                cover(nearest, seen, row * width + column, face, f32(column), f32(right), xs, ys, nears)
+    return seen[:count].reshape(height, width), nearest[:count].reshape(height, width)
 
 
 @njit(cache=True)
