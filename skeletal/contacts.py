@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Bool, Float
 
+from skeletal import kinematics, skeleton
 from skeletal import rotations as rot
-from skeletal import skeleton
 from skeletal.motion import Motion
 from skeletal.skeleton import both
 
@@ -15,7 +15,10 @@ Contacts = Bool[np.ndarray, "frames 4"]
 
 PLANTED_SPEED = 0.15
 PLANTED_HEIGHT = 0.08
-_HIPS, _KNEES, _ANKLES, _TOES = both("UpLeg"), both("Leg"), both("Foot"), both("ToeBase")
+_LEGS = np.array([0, *both("UpLeg", "Leg", "Foot", "ToeBase")])
+_LEG_PARENTS = np.array([-1, 0, 0, 1, 2, 3, 4, 5, 6])
+# Places in `_LEGS`, not in the skeleton.
+_HIPS, _KNEES, _ANKLES, _TOES = [1, 2], [3, 4], [5, 6], [7, 8]
 _HEEL_BEHIND_ANKLE = 0.045
 _RELEASE_SECONDS = 0.25
 _MAX_CORRECTION = 0.25
@@ -24,23 +27,33 @@ RADII = np.array([next((r for part, r in _FLESH.items() if part in name), 0.01) 
 """How near each joint can come to the floor."""
 
 
+def _legs(motion: Motion) -> tuple[Float[np.ndarray, "frames 9 4"], Float[np.ndarray, "frames 9 3"]]:
+    """`Motion.forward` for `_LEGS` alone, in a sixth of the time."""
+    return kinematics.forward(motion.rotations[:, _LEGS], motion.offsets[_LEGS], motion.root, _LEG_PARENTS)
+
+
 def _soles(
     offsets: skeleton.Offsets, world: np.ndarray, positions: np.ndarray
 ) -> Float[np.ndarray, "frames 4 3"]:
-    balls = offsets[_TOES] - skeleton.SOLE_THICKNESS * rot.Y
+    balls = offsets[_LEGS[_TOES]] - skeleton.SOLE_THICKNESS * rot.Y
     heels = balls * rot.Y - _HEEL_BEHIND_ANKLE * rot.Z
     return positions[:, _ANKLES * 2] + rot.rotate(world[:, _ANKLES * 2], np.concatenate([heels, balls]))
 
 
 def sole_points(motion: Motion) -> Float[np.ndarray, "frames 4 3"]:
     """Where the heels and the balls of the feet are, in the order of `Contacts`."""
-    return _soles(motion.offsets, *motion.forward())
+    return _soles(motion.offsets, *_legs(motion))
+
+
+def ankle_points(motion: Motion) -> Float[np.ndarray, "frames 2 3"]:
+    """Where the left and the right ankle are."""
+    return _legs(motion)[1][:, _ANKLES]
 
 
 def clearance(motion: Motion) -> Float[np.ndarray, " frames"]:
     """The height of the body's lowest point; below zero it is through the floor."""
     world, positions = motion.forward()
-    soles = _soles(motion.offsets, world, positions)
+    soles = _soles(motion.offsets, world[:, _LEGS], positions[:, _LEGS])
     return np.minimum(soles[..., 1].min(axis=1), (positions[..., 1] - RADII).min(axis=1))
 
 
@@ -74,7 +87,7 @@ def place_feet(
 
     The feet take the world rotations `feet`, or keep their own.
     """
-    world, positions = motion.forward()
+    world, positions = _legs(motion)
     hips, knees, now = positions[:, _HIPS], positions[:, _KNEES], positions[:, _ANKLES]
     thigh, shin = knees - hips, now - knees
     upper, lower = np.linalg.norm(thigh, axis=-1), np.linalg.norm(shin, axis=-1)
@@ -93,15 +106,15 @@ def place_feet(
     thighs = rot.multiply(swing, world[:, _HIPS])
     shins = rot.multiply(swing, rot.multiply(flex, world[:, _KNEES]))
     rotations = motion.rotations.copy()
-    rotations[:, _HIPS] = rot.relative(world[:, :1], thighs)
-    rotations[:, _KNEES] = rot.relative(thighs, shins)
-    rotations[:, _ANKLES] = rot.relative(shins, world[:, _ANKLES] if feet is None else feet)
+    rotations[:, _LEGS[_HIPS]] = rot.relative(world[:, :1], thighs)
+    rotations[:, _LEGS[_KNEES]] = rot.relative(thighs, shins)
+    rotations[:, _LEGS[_ANKLES]] = rot.relative(shins, world[:, _ANKLES] if feet is None else feet)
     return replace(motion, rotations=rotations)
 
 
 def lock_feet(motion: Motion, planted: Contacts) -> Motion:
-    """Hold each `planted` sole point still by bending the legs, easing in and out. For a motion without cuts."""
-    world, positions = motion.forward()
+    """Hold each `planted` sole point still by bending the legs, easing in and out. Without cuts."""
+    world, positions = _legs(motion)
     for side, ankle in enumerate(_ANKLES):
         flat = planted[:, side] & planted[:, side + 2]
         turn = np.zeros((len(motion), 3))
@@ -128,11 +141,23 @@ def lock_feet(motion: Motion, planted: Contacts) -> Motion:
         ankles[:, side] += shift
 
     # Where a planted foot is out of reach, the hips come down to it.
-    reach = np.linalg.norm(motion.offsets[_KNEES + _ANKLES], axis=-1).reshape(2, 2).sum(axis=0)
+    reach = np.linalg.norm(motion.offsets[_LEGS[_KNEES + _ANKLES]], axis=-1).reshape(2, 2).sum(axis=0)
     short = np.linalg.norm(ankles - positions[:, _HIPS], axis=-1) - reach
     drop = np.clip(short * (planted[:, :2] | planted[:, 2:]), 0, 0.05).max(axis=1, keepdims=True)
     lowered = motion.root - _ease_out(drop, drop[:, 0] > 0, motion.times) * rot.Y
     return place_feet(replace(motion, root=lowered), ankles, world[:, _ANKLES])
+
+
+def match_feet(motion: Motion, given: Motion) -> Motion:
+    """Put the feet back where `given`, the same motion before a change, has them planted. Without cuts."""
+    planted = foot_contacts(given)
+    (turns, places), (true_turns, true_places) = (
+        (world[:, _ANKLES], positions[:, _ANKLES]) for world, positions in (_legs(motion), _legs(given))
+    )
+    misses = np.dstack([true_places - places, rot.to_rotvec(rot.multiply(true_turns, rot.inverse(turns)))])
+    for side in range(2):
+        misses[:, side] = _ease_out(misses[:, side], planted[:, side::2].any(axis=1), motion.times)
+    return place_feet(motion, places + misses[..., :3], rot.multiply(rot.from_rotvec(misses[..., 3:]), turns))
 
 
 def _ease_out(
