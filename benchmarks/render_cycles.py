@@ -1,7 +1,7 @@
 """The blender engine against a plain frame-by-frame Cycles script: python benchmarks/render_cycles.py.
 
-The script opens the .blend file that the engine saves, puts the denoiser and persistent data back to Blender's
-defaults, and renders whole frames one by one. Its frames all cost the same, so it renders only a few of them.
+The script opens the .blend file that the engine saves, puts the denoiser and persistent data back to their
+defaults, and renders whole frames one by one. Its frames all cost the same, so it renders only two of them.
 Neither side's start of Blender is counted; the engine's building of the scene is.
 """
 
@@ -24,7 +24,7 @@ SAMPLES = RenderOptions().blender_samples
 
 
 def compare(scene: Scene, checked: list[int], folder: Path) -> tuple[np.ndarray, np.ndarray, float]:
-    """The `cost` of a frame for the script and for the engine, and the lowest PSNR of the `checked` frames."""
+    """The `cost` of a frame for the script and for the engine, and the `checked` frames' lowest PSNR."""
     import bpy
 
     from engine_bridge.blender import rendering

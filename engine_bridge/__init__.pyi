@@ -5,6 +5,11 @@ from .filming import View as View
 from .filming import check_options as check_options
 from .filming import film as film
 from .filming import render as render
+from .fivem.collection import Collection as Collection
+from .fivem.collection import MissingShot as MissingShot
+from .fivem.collection import collect as collect
+from .labels import PARTS as PARTS
+from .labels import read_labels as read_labels
 from .options import RenderOptions as RenderOptions
 from .plates import background_plate as background_plate
 from .raster import frames as frames

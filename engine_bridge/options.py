@@ -58,7 +58,7 @@ class RenderOptions:
             s not in SIDES for s in self.pixels
         ):
             raise InputError(
-                f"size must be like 320x240, two even numbers from {SIDES[0]} to {SIDES[-1]}, not {self.size!r}"
+                f"size must be like 320x240, even sides from {SIDES[0]} to {SIDES[-1]}, not {self.size!r}"
             )
 
     @property

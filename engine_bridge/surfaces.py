@@ -61,7 +61,7 @@ def halved(tile: Float[np.ndarray, "side side n"]) -> Float[np.ndarray, "half ha
 
 @cache
 def noise(roughness: float, stretch: float = 1.0, seed: int = 0) -> Tile:
-    """Tiling noise with a deviation of 1: white at a `roughness` of 0, cloudy at 2, drawn out along the rows."""
+    """Tiling noise of deviation 1: white at a `roughness` of 0, cloudy at 2, drawn out along the rows."""
     across, along = np.meshgrid(np.fft.rfftfreq(SIDE, 1 / SIDE), np.fft.fftfreq(SIDE, 1 / SIDE))
     spectrum = np.fft.rfft2(np.random.default_rng(seed).normal(size=(SIDE, SIDE)))
     field = np.fft.irfft2(spectrum / (3 + np.hypot(across * stretch, along)) ** roughness)

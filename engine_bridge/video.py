@@ -86,7 +86,7 @@ class VideoWriter:
         width, height = self.size
         if image.shape != (height, width, 3) or image.dtype != np.uint8:
             raise InputError(
-                f"{self.path}: frames must be uint8 of shape {(height, width, 3)}, not {image.dtype} {image.shape}"
+                f"{self.path}: frames must be uint8 {(height, width, 3)}, not {image.dtype} {image.shape}"
             )
         if width % 2 or height % 2:
             image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")

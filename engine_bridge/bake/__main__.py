@@ -56,9 +56,7 @@ def bake_body() -> None:
     }
     write_npz(BODY_FILE, "body", FORMAT_VERSION, arrays)
     explained = np.square(sizes[:COMPONENTS]).sum() / np.square(sizes).sum()
-    print(
-        f"{BODY_FILE}: {len(values)} vertices, {len(faces)} triangles, {explained:.2%} of the shapes' variance"
-    )
+    print(f"{BODY_FILE}: {len(values)} vertices, {len(faces)} triangles, {explained:.2%} of the variance")
 
 
 def copy_panoramas() -> None:

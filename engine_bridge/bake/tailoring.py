@@ -141,7 +141,7 @@ def unwrap(
 
 
 def slack(places: Places, joints: Float[np.ndarray, "54 3"]) -> Float[np.ndarray, " vertices"]:
-    """`Body.slack`: trousers hang straight over the shins, tops over the waist, and hair rises from its edge."""
+    """`Body.slack`: trousers hang straight over the shins, tops over the waist; hair rises from its edge."""
     x, y, z = places.rest.T
     hip, shoulder = joints[INDEX["LeftUpLeg"]], joints[INDEX["LeftArm"]]
     thin = np.clip(0.068 - np.hypot(np.abs(x) - hip[0], z - hip[2]), 0, 0.03)

@@ -16,7 +16,7 @@ from engine_bridge.video import TAG, write_video
 from skeletal.errors import naming
 from skeletal.files import atomic_write
 
-__all__ = ["BlenderError", "frames", "require_bpy", "shoot"]
+__all__ = ["BlenderError", "frames", "is_our_blend", "require_bpy", "shoot"]
 
 
 def frames(scene: Scene, samples: int = 16, blend: Path | None = None) -> Iterator[Image]:
@@ -39,10 +39,17 @@ def _composited(scene: Scene, samples: int, blend: Path | None) -> Iterator[Imag
             yield (rgba[..., :3] * cover + scene.stage.plate_at(frame) * (1 - cover) + 0.5).astype(np.uint8)
 
 
+def is_our_blend(path: Path) -> bool:
+    """Whether this file is as `shoot` saved it. The mark at its end is gone once a user has saved it."""
+    return path.read_bytes().endswith(TAG.encode())
+
+
 def shoot(scene: Scene, path: Path, options: RenderOptions) -> list[Path]:
     """Write the video, and the .blend file if asked."""
     blend = path.with_suffix(".blend")
-    saving = atomic_write(blend, lambda file: TAG.encode() in file.read_bytes())
+    saving = atomic_write(blend, is_our_blend)
     with naming(path), saving if options.save_blend else nullcontext() as partial:
         write_video(path, frames(scene, options.blender_samples, partial), scene.camera.size, scene.fps)
+        if partial:
+            partial.write_bytes(partial.read_bytes() + TAG.encode())
     return [path, blend] if options.save_blend else [path]

@@ -13,7 +13,7 @@ Rgba = UInt8[np.ndarray, "height width 4"]
 
 
 def pinhole(camera: Camera) -> tuple[Camera, Callable[[Rgba], Rgba]]:
-    """A centred camera without distortion that sees all that `camera` does, and the way back from its pictures."""
+    """A centred camera without distortion that sees all that `camera` does, and the warp back to it."""
     if not any(camera.distortion + camera.shift):
         return camera, lambda image: image
     places = camera.rays() * camera.focal

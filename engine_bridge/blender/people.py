@@ -1,6 +1,5 @@
 """An `Actor` in Blender: an armature with its action, and a skinned mesh."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -10,7 +9,6 @@ from engine_bridge.blender import blocks
 from engine_bridge.blender.blocks import Z_UP
 from engine_bridge.people.character import Character, dress
 from engine_bridge.scene import Actor
-from engine_bridge.video import TAG
 from skeletal import rotations as rot
 from skeletal.skeleton import NAMES, PARENTS, TIP_OFFSETS
 
@@ -66,28 +64,3 @@ def _armature(character: Character) -> Any:
             bone.parent = rig.data.edit_bones[NAMES[PARENTS[joint]]]
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
-
-
-def write_fbx(actor: Actor, path: Path, scratch: Path) -> None:
-    """The person, their textures and their motion, whose frames must be evenly spaced."""
-    blocks.clear()
-    blocks.set_timing(len(actor.motion), actor.motion.fps)
-    add_actor(actor)["fourA"] = TAG
-    # The exporter embeds only textures that are files.
-    for number, image in enumerate(bpy.data.images):
-        image.filepath_raw, image.file_format = str(scratch / f"texture_{number}.png"), "PNG"
-        image.save()
-    written = scratch / "character.fbx"
-    bpy.ops.export_scene.fbx(
-        filepath=str(written),
-        add_leaf_bones=False,
-        apply_scale_options="FBX_SCALE_UNITS",
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=False,
-        bake_anim_simplify_factor=0,
-        use_custom_props=True,
-        path_mode="COPY",
-        embed_textures=True,
-    )
-    path.write_bytes(written.read_bytes())
-    written.unlink()

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from engine_bridge.scene import Actor, Scene
+from engine_bridge.blender.lens import Rgba
+from engine_bridge.scene import Scene
 from skeletal.errors import InputError
 
 
@@ -30,14 +30,6 @@ class RenderRequest:
     blend: Path | None = None
 
 
-@dataclass(frozen=True)
-class FbxRequest:
-    """Answered by nothing but the file."""
-
-    actor: Actor
-    path: Path
-
-
 def require_bpy(purpose: str) -> None:
     """Raise unless Blender's module is installed."""
     if find_spec("bpy") is None:
@@ -45,7 +37,7 @@ def require_bpy(purpose: str) -> None:
 
 
 class Worker:
-    """One Blender. It reads requests, and answers each with any values and then None, or with an error's text."""
+    """One Blender. It answers each request with pictures and then None, or with an error's text."""
 
     def __init__(
         self, command: tuple[str, ...] = (sys.executable, "-P", "-m", "engine_bridge.blender.worker")
@@ -62,7 +54,7 @@ class Worker:
         """Whether it still runs, and belongs to this process and not to one that it was forked from."""
         return self._parent == os.getpid() and self.process.poll() is None
 
-    def ask(self, request: RenderRequest | FbxRequest) -> Iterator[Any]:
+    def ask(self, request: RenderRequest) -> Iterator[Rgba]:
         """The answers. Unless they are read to the end, Blender is stopped."""
         assert self.process.stdin and self.process.stdout
         finished = False
@@ -103,7 +95,7 @@ class Worker:
 _idle: list[Worker] = []
 
 
-def ask(request: RenderRequest | FbxRequest) -> Iterator[Any]:
+def ask(request: RenderRequest) -> Iterator[Rgba]:
     """`Worker.ask` on a Blender that an earlier request left, or on a new one."""
     while _idle and not _idle[-1].usable:
         _idle.pop().close()

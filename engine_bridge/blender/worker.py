@@ -9,17 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from engine_bridge.blender.process import FbxRequest, RenderRequest
+from engine_bridge.blender.process import RenderRequest
 
 
-def _answers(request: RenderRequest | FbxRequest, scratch: Path) -> Iterator[Any]:
+def _answers(request: RenderRequest, scratch: Path) -> Iterator[Any]:
     try:
-        from engine_bridge.blender import people, rendering
+        from engine_bridge.blender import rendering
 
-        if isinstance(request, RenderRequest):
-            yield from rendering.render(request, scratch)
-        else:
-            people.write_fbx(request.actor, request.path, scratch)
+        yield from rendering.render(request, scratch)
         yield None
     except Exception as error:
         yield " ".join(f"{type(error).__name__}: {error}".split())

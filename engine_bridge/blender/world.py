@@ -11,7 +11,6 @@ from engine_bridge.blender.people import add_actor
 from engine_bridge.scene import CEILING, HORIZON, Box, Scene, Vector
 from engine_bridge.sky import panorama
 from engine_bridge.surfaces import Surface
-from engine_bridge.video import TAG
 from skeletal import rotations as rot
 
 _BOTTOM, _TOP = 2, 3
@@ -23,7 +22,6 @@ def build(scene: Scene) -> list[Any]:
     """Replace Blender's scene with this one, and return the people's meshes."""
     blocks.clear()
     blocks.set_timing(len(scene), scene.fps)
-    bpy.context.scene["fourA"] = TAG
     _add_stage(scene)
     _add_light(scene)
     _add_camera(scene)

@@ -113,7 +113,7 @@ def unhidden(
     joints: Int[np.ndarray, "vertices 4"],
     weights: Float[np.ndarray, "vertices 4"],
 ) -> Bool[np.ndarray, " joints"]:
-    """Which joints lie at the surface that is `seen`, or under one that moves with them or with their parent."""
+    """Which joints lie at the surface that is `seen`, or under one that they or their parent move."""
     result = np.ones(len(places), np.bool_)
     for joint in range(len(places)):
         x, y = int(np.floor(places[joint, 0])), int(np.floor(places[joint, 1]))

@@ -15,7 +15,7 @@ _ROW = 256
 def edge_rays(
     rays: Rays, met: Int[np.ndarray, "height width"], pixel: float
 ) -> tuple[Int[np.ndarray, " edges"], Rays]:
-    """The pixels that border on another face, by their flat index, and four rays in each, one after another."""
+    """The pixels that border on another face, by their flat index, and four rays in each, in a row."""
     width = met.shape[1]
     flat, border = met.ravel(), np.zeros(-(-met.size // 8) * 8, np.bool_)
     for step in (1, width):

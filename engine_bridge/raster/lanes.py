@@ -28,8 +28,8 @@ def cover(
 ) -> Any:
     """Draw `face` on the samples from index `start` of two flat arrays, where it is inside and nearer.
 
-    The samples' x runs from `column` up to `stop`. The corners have `xs`, `ys` measured from the samples' row,
-    and `nears`, their nearness over twice the area, which must be positive.
+    The samples' x runs from `column` up to `stop`. The corners have `xs`, `ys` measured from the samples'
+    row, and `nears`, their nearness over twice the area, which must be positive.
     """
 
     def generate(context: Any, code: ir.IRBuilder, signature: Any, values: Any) -> None:

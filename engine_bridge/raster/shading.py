@@ -107,7 +107,7 @@ def _sky(sky: np.ndarray, dx: float, dy: float, dz: float) -> tuple[float, float
 def _locate(
     xs: Row, ys: Row, view: View, met: np.ndarray, depths: Row, scales: Row, pixel: float, haze: float
 ) -> tuple[Int[np.ndarray, "2 rays"], Float[np.ndarray, "6 rays"]]:
-    """Each ray's texel in a mipmap and in the floor's light; then its place within each, its light and its air."""
+    """Each ray's texel in a mipmap and in the floor's light; then its place in each, light and haze."""
     cells, places = np.empty((2, _CHUNK), np.int32), np.empty((6, _CHUNK), np.float32)
     origin = (view[0, 3], view[1, 3], view[2, 3])
     for i in range(len(xs)):

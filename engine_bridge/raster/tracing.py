@@ -61,8 +61,8 @@ def trace(
 ) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
     """What each ray meets, and at what depth.
 
-    No ray's x is beyond `reach`, and its y is within `margin` of every fourth ray's. Rows whose x is `in_order`,
-    as an image's is, skip more of the boxes.
+    No ray's x is beyond `reach`, and its y is within `margin` of every fourth ray's. Rows whose x is
+    `in_order`, as an image's is, skip more of the boxes.
     """
     height, width = rays.shape[1:]
     met, depths = np.empty((height, width), np.int32), np.empty((height, width), np.float32)
@@ -104,7 +104,7 @@ def trace(
 
 @njit(cache=True, error_model="numpy")
 def _screen_spans(view: View, boxes: Boxes, reach: float) -> Float[np.ndarray, "boxes 4"]:
-    """The least x and y, then the greatest, of the rays that may meet each box. Its y is `FAR` if none does."""
+    """The least x and y, then the greatest, of the rays that may meet each box. y is `FAR` if none does."""
     spans, seen = np.empty((len(boxes), 4), np.float32), np.empty((8, 3), np.float32)
     for box in range(len(boxes)):
         seen[:] = 0

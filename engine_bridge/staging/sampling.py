@@ -50,7 +50,7 @@ def sample_scene(
     plates: Sequence[Image] = (),
     camera: Camera | None = None,
 ) -> Scene:
-    """The scene of one view, which depends only on the arguments. `key` names the clip, such as (clip, variant).
+    """The scene of one view, which depends only on the arguments. `key` is such as (clip, variant).
 
     Some scenes stand before one of the `plates`. A `camera`, single or one a frame, replaces the drawn one.
     """

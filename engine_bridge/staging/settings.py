@@ -211,7 +211,7 @@ def _files(base: Path, entries: tuple[Path, ...], suffixes: tuple[str, ...]) -> 
     """The files named, and those within the folders named, from `base`."""
     files: list[Path] = []
     for entry in entries:
-        path = (base / entry).absolute()
+        path = (base / entry.expanduser()).absolute()
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         found = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
