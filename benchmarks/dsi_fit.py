@@ -1,4 +1,4 @@
-"""Fit DSI's bone weights, threshold, η and timed cut rule on `val`: python benchmarks/dsi_fit.py MOCAP."""
+"""Fit DSI's bone weights, threshold, η and cut rules on `val`: python benchmarks/dsi_fit.py MOCAP."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from dsi import segmentation
 from dsi.evaluation.measures import joint_error
 from dsi.evaluation.sampling import SAMPLERS, splices
 from dsi.options import DEFAULT_SETTINGS
-from dsi.segmentation import Steps, TimedRule
+from dsi.segmentation import Steps, TimedRule, UntimedRule
 from skeletal import rotations as rot
 from skeletal import skeleton
 from skeletal.corpus import load_corpus
@@ -55,6 +55,29 @@ def eta(motions: list[Motion], threshold: float) -> float:
     return DEFAULT_SETTINGS.delta * float(np.median(seconds)) * DEFAULT_FPS / threshold
 
 
+def fit(
+    kind: type[TimedRule | UntimedRule],
+    bounds: list[tuple[float, float]],
+    pools: dict[tuple[str, bool], tuple[Steps, np.ndarray]],
+    threshold: float,
+    false_a_minute: float,
+) -> None:
+    """Print the rule that finds most cuts with about so many false ones, and both figures for each case."""
+
+    def scores(rule: np.ndarray) -> np.ndarray:
+        found = [(kind(*rule).jumps(steps, threshold), steps, cuts) for steps, cuts in pools.values()]
+        return np.array(
+            [(said[cuts].mean(), 60 * said[~cuts].sum() / steps.seconds.sum()) for said, steps, cuts in found]
+        )
+
+    def cost(rule: np.ndarray) -> float:
+        recall, false = scores(rule).T
+        return 2 * np.maximum(false - false_a_minute, 0).sum() - recall.sum()
+
+    best = differential_evolution(cost, bounds, maxiter=30, seed=0, polish=False).x
+    print(kind(*best.round(2).tolist()), dict(zip(pools, scores(best).round(2).tolist(), strict=True)))
+
+
 def main(mocap: Path, /) -> None:
     """Print the values. The later ones depend on the bone weights in dsi/segmentation.py."""
     motions, rng = list(load_corpus(mocap, "val").values()), derive_rng(0, "fit")
@@ -67,21 +90,11 @@ def main(mocap: Path, /) -> None:
 
     pools = {case: pooled(sequences) for case, sequences in cases.items()}
     steps, cuts = pools["fifth", False]
-    threshold = np.sort(steps.distance[~cuts])[-round(steps.seconds.sum() / 60)]
-    print(f"threshold {threshold:.2f} (one false cut a minute), eta {eta(motions, threshold):.1f}")
-
-    print(f"which finds {np.mean(steps.distance[cuts] > threshold):.0%} of cuts")
-
-    def scores(rule: np.ndarray) -> np.ndarray:
-        found = [(TimedRule(*rule).jumps(steps, threshold), steps, cuts) for steps, cuts in pools.values()]
-        return np.array([(said[cuts].mean(), 60 * said[~cuts].sum() / steps.seconds.sum()) for said, steps, cuts in found])
-
-    def cost(rule: np.ndarray) -> float:
-        recall, false = scores(rule).T
-        return 2 * np.maximum(false - FALSE_CUTS_A_MINUTE, 0).sum() - recall.sum()
-
-    best = differential_evolution(cost, [(0.04, 1), (0, 6), (0, 3), (0, 3)], maxiter=30, seed=0, polish=False).x
-    print(TimedRule(*best.round(2).tolist()), dict(zip(pools, scores(best).round(2).tolist(), strict=True)))
+    threshold = np.sort(steps.distance[~cuts])[-round(FALSE_CUTS_A_MINUTE * steps.seconds.sum() / 60)]
+    print(f"threshold {threshold:.2f}, eta {eta(motions, threshold):.1f}")
+    fit(TimedRule, [(0.04, 1), (0, 6), (0, 3), (0, 3)], pools, threshold, FALSE_CUTS_A_MINUTE)
+    even = {case: pool for case, pool in pools.items() if case[0] != "res"}
+    fit(UntimedRule, [(0, 1), (0, 4)], even, threshold, 2.5 * FALSE_CUTS_A_MINUTE)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Frames a second of the default method, from a minute to an hour of motion: python benchmarks/dsi_speed.py."""
+"""Frames a second of interpolation, from a minute to an hour of motion: python benchmarks/dsi_speed.py."""
 
 import time
 
@@ -28,12 +28,15 @@ def swaying_keys(minutes: float, confidence: float) -> Motion:
 def main(method: dsi.Method = dsi.DEFAULT_METHOD, minutes: tuple[float, ...] = (1, 10, 60)) -> None:
     """Print the rate for trusted keys and for keys lifted from video."""
     dsi.interpolate(swaying_keys(0.1, 1), FPS, method)
+    print(f"| keys, by {method} | minutes | frames | frames/s | frames a CPU second |")
+    print("| --- " * 5 + "|")
     for kind, confidence in (("trusted", 1.0), ("lifted", 0.8)):
         for length in minutes:
-            keys, start = swaying_keys(length, confidence), time.perf_counter()
+            keys = swaying_keys(length, confidence)
+            wall, cpu = time.perf_counter(), time.process_time()
             frames = len(dsi.interpolate(keys, FPS, method))
-            seconds = time.perf_counter() - start
-            print(f"{method}, {kind} keys, {length:g} min: {frames:,} frames in {seconds:.2f} s, {frames / seconds:,.0f} frames/s")
+            rates = frames / (time.perf_counter() - wall), frames / (time.process_time() - cpu)
+            print(f"| {kind} | {length:g} | {frames:,} | {rates[0]:,.0f} | {rates[1]:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

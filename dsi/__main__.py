@@ -62,7 +62,10 @@ def evaluate(
 def _markdown(title: str, table: Mapping[str, Mapping[str, float]]) -> str:
     columns = list(next(iter(table.values()), {}))
     rows = [[title, *columns], ["---"] * (len(columns) + 1)]
-    rows += [[name, *(f"{value:.3f}" if value < 10 else f"{value:.1f}" for value in row.values())] for name, row in table.items()]
+    rows += [
+        [name, *(f"{value:.3f}" if value < 10 else f"{value:.1f}" for value in row.values())]
+        for name, row in table.items()
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from dsi import polynomials, segmentation, smoothing
+from dsi import constraints, polynomials, segmentation, smoothing
 from dsi.channels import from_channels, linear, locate, to_channels
 from dsi.learned import network
 from dsi.learned.inference import fill_gaps
@@ -28,7 +28,7 @@ def interpolate(
 ) -> Motion:
     """The motion through `keys`, at `fps` frames a second from the first key to the last.
 
-    Keys of confidence 1 are passed through, less sure ones are weighed, and joints at 0 stay unknown.
+    Keys of confidence 1 are passed through, less sure ones are weighed, and joints at 0 stay as given.
     If not `timed`, the keys' timestamps only give their order.
 
     Nothing is invented across a cut or an over-long gap: the frames there are left out, and the result's
@@ -39,7 +39,7 @@ def interpolate(
     timeline.check_fps(fps)
     keys = _checked(keys)
     if not timed:
-        keys = replace(keys, times=np.arange(len(keys)) / (settings.delta * fps))
+        keys = segmentation.evenly_timed(keys, fps, settings)
     find = segmentation.given_cuts if method in BASELINES else segmentation.find_cuts
     keys = replace(keys, cuts=find(keys, timed=timed, settings=settings))
     grid = timeline.regular_times(keys.times[0], keys.times[-1], fps)
@@ -73,7 +73,6 @@ def _checked(keys: Motion) -> Motion:
 
 
 def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Motion:
-    keys = smoothing.fill_unknown(keys, settings.max_gap)
     if method not in BASELINES:
         keys = smoothing.denoise(keys)
     _, _, fraction = locate(keys.times, times)
@@ -86,8 +85,9 @@ def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings)
     inside, channels = np.clip(times, keys.times[0], keys.times[-1]), to_channels(keys)
     through = {"pi": polynomials.single, "pw-pi": polynomials.pointwise}.get(method, polynomials.damped)
     curves = through(keys.times, channels, inside)
-    if method == "dsi":
-        change = smoothing.supersmooth(times, curves) - curves
-        # Smoothing may round the path between the keys, but not move the keys.
-        curves += change - linear(keys.times, linear(times, change, keys.times), times)
-    return from_channels(curves, keys, times)
+    if method in BASELINES:
+        return from_channels(curves, keys, times)
+    change = smoothing.supersmooth(inside, curves) - curves
+    # Smoothing may round the path between the keys, but not move the keys.
+    curves += change - linear(keys.times, linear(inside, change, keys.times), inside)
+    return constraints.above_floor(constraints.with_stand_ins(from_channels(curves, keys, times), keys), keys)

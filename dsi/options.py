@@ -8,7 +8,7 @@ from skeletal.errors import InputError
 
 Method = Literal["learned", "dsi", "slerp", "pi", "pw-pi"]
 
-DEFAULT_METHOD: Method = "dsi"
+DEFAULT_METHOD: Method = "learned"
 BASELINES: tuple[Method, ...] = ("slerp", "pi", "pw-pi")
 """For comparison only: these neither look for cuts nor weigh keys by their confidence."""
 
@@ -25,11 +25,11 @@ class Settings:
 
     max_gap: float = 4.0
     """Seconds without a key beyond which the motion is split instead of invented."""
-    threshold: float = 0.68
-    """Radians of weighted angular distance that end a unit motion; with timestamps it scales with the step."""
+    threshold: float = 0.77
+    """Radians of weighted angular distance that end a unit motion; timestamps scale it by the step."""
     delta: float = 0.2
     """Key poses for each output frame, where the keys have no timestamps: the paper's δ."""
-    eta: float = 4.4
+    eta: float = 3.9
     """A jump of d radians between units is bridged with int(eta · d / delta) frames: the paper's η."""
     weights: Path | None = None
     """For the learned method: a file from `python -m dsi train`, in place of the shipped one."""
@@ -49,7 +49,7 @@ DEFAULT_SETTINGS = Settings()
 class Recipe:
     """How the learned method's network is trained. The defaults made the shipped weights."""
 
-    epochs: int = 30
+    epochs: int = 20
     steps: int = 250
     """In each epoch, after which the run can be resumed."""
     batch: int = 1536

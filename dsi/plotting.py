@@ -41,7 +41,10 @@ def plot_angles(
     if not methods:
         raise InputError("name at least one method to plot")
     if joint is None:
-        joint = max((skeleton.NAMES[index] for index in skeleton.MAJOR if index), key=lambda name: _degrees(keys, name).std())
+        joint = max(
+            (skeleton.NAMES[index] for index in skeleton.MAJOR if index),
+            key=lambda name: _degrees(keys, name).std(),
+        )
     if joint not in skeleton.INDEX:
         raise InputError(f"unknown joint {joint!r}; choose from {', '.join(skeleton.NAMES)}")
 
@@ -53,7 +56,9 @@ def plot_angles(
             panel.axvspan(unit[0], unit[-1], color="#e8eef5", zorder=0)
         if original is not None:
             _draw(panel, original, joint, color="0.65", linewidth=2.5, label="original")
-        _draw(panel, interpolate(keys, fps, method, settings=settings), joint, color="#c8401e", label="rebuilt")
+        _draw(
+            panel, interpolate(keys, fps, method, settings=settings), joint, color="#c8401e", label="rebuilt"
+        )
         panel.plot(keys.times, _degrees(keys, joint), "k.", label="keys")
         panel.set_title(method if method == "learned" else method.upper(), loc="left", fontsize=10)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
@@ -69,5 +74,7 @@ def _degrees(motion: Motion, joint: str) -> np.ndarray:
 
 def _draw(panel: Axes, motion: Motion, joint: str, color: str, label: str, linewidth: float = 1.2) -> None:
     """The curve, broken at the cuts."""
-    times, angles = (np.insert(values, motion.cuts, np.nan) for values in (motion.times, _degrees(motion, joint)))
+    times, angles = (
+        np.insert(values, motion.cuts, np.nan) for values in (motion.times, _degrees(motion, joint))
+    )
     panel.plot(times, angles, color=color, label=label, linewidth=linewidth)

@@ -12,6 +12,7 @@ from skeletal import rotations as rot
 from skeletal import skeleton
 from skeletal.motion import Motion
 from skeletal.skeleton import both
+from skeletal.timeline import DEFAULT_FPS
 
 BONE_WEIGHTS = np.zeros(skeleton.JOINT_COUNT)
 """How far each joint's turn moves the body, with a floor so that a cut also shows in the smaller joints."""
@@ -34,6 +35,11 @@ def pose_distance(
     weights = BONE_WEIGHTS[joints] * np.minimum(confidence[first], confidence[second])
     angles = rot.angle_between(poses[first], poses[second])
     return (angles * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+
+def evenly_timed(keys: Motion, fps: float, settings: Settings) -> Motion:
+    """`keys` in their order, at the paper's rate of δ to an output frame."""
+    return replace(keys, times=np.arange(len(keys)) / (settings.delta * fps))
 
 
 def given_cuts(keys: Motion, settings: Settings, timed: bool) -> Int[np.ndarray, " cuts"]:
@@ -60,9 +66,13 @@ class Steps:
     def of(cls, keys: Motion) -> Self:
         """For two or more keys."""
         seconds, after = np.diff(keys.times), np.arange(1, len(keys))
-        doubt = noise_level(np.average(keys.confidence, axis=1, weights=BONE_WEIGHTS * keys.known + 1e-9))
+        weights = BONE_WEIGHTS * (keys.confidence > 0) + 1e-20
+        doubt = noise_level(np.average(keys.confidence, axis=1, weights=weights))
         noise = np.maximum(doubt[1:], doubt[:-1])
-        distance, travel = pose_distance(keys, after - 1, after), np.linalg.norm(np.diff(keys.root, axis=0), axis=1)
+        distance, travel = (
+            pose_distance(keys, after - 1, after),
+            np.linalg.norm(np.diff(keys.root, axis=0), axis=1),
+        )
         pace, speed = (_neighbours_mean(amount / seconds) for amount in (distance, travel))
         leap = travel - (_BRISK_WALK + speed) * seconds - _DEPTH_NOISE * noise
         return cls(seconds, distance - _POSE_NOISE * noise, pace, np.maximum(leap, 0), noise)
@@ -76,32 +86,51 @@ def _neighbours_mean(rates: Float[np.ndarray, " steps"]) -> Float[np.ndarray, " 
 class TimedRule(NamedTuple):
     """The distance rule where keys have timestamps: a jump is what the time and the motion cannot explain."""
 
-    instant: float = 0.06
+    instant: float = 0.05
     """The share of the threshold that a step of no duration may take."""
-    per_second: float = 1.88
-    per_pace: float = 2.11
-    per_metre: float = 2.93
+    per_second: float = 1.65
+    per_pace: float = 2.09
+    per_metre: float = 2.98
 
     def jumps(self, steps: Steps, threshold: float) -> Bool[np.ndarray, " steps"]:
         """Which steps are cuts."""
         allowed = threshold * (self.instant + self.per_second * steps.seconds)
-        return steps.distance + self.per_metre * steps.leap > allowed + self.per_pace * steps.pace * steps.seconds
+        return (
+            steps.distance + self.per_metre * steps.leap
+            > allowed + self.per_pace * steps.pace * steps.seconds
+        )
 
 
-def find_cuts(keys: Motion, *, timed: bool = True, settings: Settings = DEFAULT_SETTINGS) -> Int[np.ndarray, " cuts"]:
+class UntimedRule(NamedTuple):
+    """The paper's threshold on d, lowered where the steps before and after are small."""
+
+    instant: float = 0.12
+    """The share of the threshold that a step in a still scene may take."""
+    per_pace: float = 3.71
+
+    def jumps(self, steps: Steps, threshold: float) -> Bool[np.ndarray, " steps"]:
+        """Which steps, all taken to last equally long, are cuts."""
+        allowed = threshold * self.instant + self.per_pace * steps.pace * steps.seconds
+        return steps.distance > np.minimum(allowed, threshold)
+
+
+def find_cuts(
+    keys: Motion, *, timed: bool = True, settings: Settings = DEFAULT_SETTINGS
+) -> Int[np.ndarray, " cuts"]:
     """The keys that begin a new unit motion: after a listed cut, an over-long gap, or a jump in the pose."""
     given = given_cuts(keys, settings, timed)
     if len(keys) < 2:
         return given
-    steps = Steps.of(keys)
     if not timed:
-        return np.union1d(given, np.flatnonzero(steps.distance > settings.threshold) + 1)
-    found = np.setdiff1d(np.flatnonzero(TimedRule().jumps(steps, settings.threshold)) + 1, given)
+        keys = evenly_timed(keys, DEFAULT_FPS, settings)
+    steps, rule = Steps.of(keys), TimedRule() if timed else UntimedRule()
+    found = np.setdiff1d(np.flatnonzero(rule.jumps(steps, settings.threshold)) + 1, given)
     # A lifter's slip, such as legs swapped for a few frames, is soon undone; no real shot is that short.
     edges = np.concatenate([[0], np.union1d(given, found), [len(keys)]])
     lengths = keys.times[edges[1:] - 1] - keys.times[edges[:-1]]
     cramped = edges[1:-1][np.minimum(lengths[:-1], lengths[1:]) < _SHORTEST_LIFTED_UNIT]
-    return np.union1d(given, found[(steps.noise[found - 1] == 0) | ~np.isin(found, cramped)])
+    certain = (steps.noise == 0) | ((steps.distance > settings.threshold) & (not timed))
+    return np.union1d(given, found[certain[found - 1] | ~np.isin(found, cramped)])
 
 
 def bridge_units(motion: Motion, fps: float, settings: Settings) -> Motion:

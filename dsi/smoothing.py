@@ -1,13 +1,11 @@
 """Weighing key poses by their confidence, and Friedman's supersmoother."""
 
-from dataclasses import replace
-
 import numpy as np
 from jaxtyping import Float
 from scipy.linalg import solve_banded
 
-from dsi.channels import Channels, from_channels, locate, to_channels
-from skeletal import rotations as rot
+from dsi.channels import Channels, from_channels, to_channels
+from dsi.constraints import settled
 from skeletal.motion import Motion
 from skeletal.timeline import Times
 
@@ -25,29 +23,14 @@ def noise_level(confidence: Float[np.ndarray, "*batch"]) -> Float[np.ndarray, "*
     return _NOISE_RADIANS * np.sqrt((1 - confidence) / confidence)
 
 
-def fill_unknown(keys: Motion, max_gap: float) -> Motion:
-    """Carry a joint over the keys that do not show it, so that it does not snap to its stand-in and back."""
-    rotations = keys.rotations.copy()
-    for joint in np.flatnonzero(keys.known & (keys.confidence.min(axis=0) == 0)):
-        seen = keys.confidence[:, joint] > 0
-        times, poses = keys.times[seen], keys.rotations[seen, joint]
-        before, after, fraction = locate(times, keys.times[~seen])
-        # Long after it was last seen, a joint has eased into its stand-in.
-        away = np.abs(keys.times[~seen] - times[[before, after]]).min(axis=0)
-        carried = rot.slerp(poses[before], poses[after], fraction)
-        rotations[~seen, joint] = rot.slerp(
-            carried, rotations[~seen, joint], np.clip(4 * away / max_gap - 1, 0, 1)
-        )
-    return replace(keys, rotations=rotations)
-
-
 def denoise(keys: Motion) -> Motion:
     """Move each key, by as much as its confidence allows, towards the path of least acceleration.
 
     A second pass allows the accelerations that survived the first, which keeps fast motion sharp.
-    Trusted keys stay where they are, and keys far apart hardly pull on each other.
+    Trusted keys and stand-ins stay where they are, and keys far apart hardly pull on each other.
     """
-    doubted = np.flatnonzero(keys.known & (keys.confidence.min(axis=0) < 1))
+    variances = np.square(noise_level(keys.confidence) / 2) * (keys.confidence > 0)
+    doubted = np.flatnonzero(variances.any(axis=0))
     if len(keys) < 3 or len(doubted) == 0:
         return keys
     channels, steps = to_channels(keys), np.diff(keys.times)
@@ -55,15 +38,14 @@ def denoise(keys: Motion) -> Motion:
     stencil = np.array([1 / steps[:-1], -1 / steps[:-1] - 1 / steps[1:], 1 / steps[1:]]) / widths
     # The root's position, the last curve, is as sure as its orientation.
     for curve in [*doubted, -1]:
-        variance = np.square(noise_level(keys.confidence[:, max(curve, 0)]) / 2)
-        acceleration = np.zeros(len(widths))
+        variance, acceleration = variances[:, max(curve, 0)], np.zeros(len(widths))
         for _ in range(2):
             stiffness = widths / _ACCELERATION_SECONDS / (_USUAL_ACCELERATION**2 + 4 * acceleration**2)
             smooth = _stiffened(channels[:, curve], variance, stencil, stiffness)
             bends = sum(stencil[tap, :, None] * smooth[tap : len(widths) + tap] for tap in range(3))
             acceleration = np.linalg.norm(bends, axis=-1)
         channels[:, curve] = smooth
-    return from_channels(channels, keys, keys.times)
+    return settled(from_channels(channels, keys, keys.times), keys)
 
 
 def _stiffened(

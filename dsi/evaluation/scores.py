@@ -8,7 +8,7 @@ import numpy as np
 from dsi.evaluation import measures
 from dsi.evaluation.sampling import SAMPLERS, splices, without_cuts
 from dsi.interpolation import interpolate
-from dsi.options import Method, Settings
+from dsi.options import BASELINES, Method, Settings
 from dsi.segmentation import find_cuts
 from skeletal import rotations as rot
 from skeletal import skeleton
@@ -27,10 +27,13 @@ _WINDOW_STRIDE = 120
 _SPLICES = 100
 
 
-def sparse(motions: Mapping[str, Motion], sampler: str, methods: Sequence[Method], settings: Settings, seed: int) -> Table:
+def sparse(
+    motions: Mapping[str, Motion], sampler: str, methods: Sequence[Method], settings: Settings, seed: int
+) -> Table:
     """Each method on every clip with a tenth of its frames kept, from the first kept frame to the last.
 
     Frames that a method leaves out, at a false cut or in an over-long gap, count as holding the last pose.
+    The baselines bridge gaps of any length.
     """
     cases = []
     for name, motion in motions.items():
@@ -41,8 +44,9 @@ def sparse(motions: Mapping[str, Motion], sampler: str, methods: Sequence[Method
 
     def figures(method: Method) -> tuple[float, float, float, float]:
         errors, slides, extent = [], [], 0.0
+        chosen = replace(settings, max_gap=np.inf) if method in BASELINES else settings
         for keys, truth in cases:
-            estimate = interpolate(keys, truth.fps, method, settings=settings).at(truth.times)
+            estimate = interpolate(keys, truth.fps, method, settings=chosen).at(truth.times)
             errors.append(measures.joint_error(estimate, truth))
             slides.append(foot_slide(estimate, truth))
             extent += measures.range_of_motion(estimate).sum()
@@ -65,7 +69,7 @@ def sparse(motions: Mapping[str, Motion], sampler: str, methods: Sequence[Method
 
 
 def in_between(motions: Mapping[str, Motion], methods: Sequence[Method], settings: Settings) -> Table:
-    """L2Q, L2P and NPSS of the body joints over gaps at 30 fps, given the ten frames before and the one after."""
+    """L2Q, L2P and NPSS of the body joints over gaps at 30 fps, given ten frames before and one after."""
     length = _CONTEXT_FRAMES + max(GAP_FRAMES) + 1
     clips = [motion.resampled(_GAP_FPS) for motion in motions.values()]
     windows = [
@@ -78,10 +82,16 @@ def in_between(motions: Mapping[str, Motion], methods: Sequence[Method], setting
     true_turns, true_places = _body(windows)
     spread, table = true_places.std(axis=(0, 1)), Table()
     for gap in GAP_FRAMES:
-        missing, kept = slice(_CONTEXT_FRAMES, _CONTEXT_FRAMES + gap), np.r_[:_CONTEXT_FRAMES, _CONTEXT_FRAMES + gap]
+        missing, kept = (
+            slice(_CONTEXT_FRAMES, _CONTEXT_FRAMES + gap),
+            np.r_[:_CONTEXT_FRAMES, _CONTEXT_FRAMES + gap],
+        )
         for method in methods:
             turns, places = _body(
-                [interpolate(window.take(kept), _GAP_FPS, method, settings=settings).at(window.times) for window in windows]
+                [
+                    interpolate(window.take(kept), _GAP_FPS, method, settings=settings).at(window.times)
+                    for window in windows
+                ]
             )
             ours, true = (curves[:, missing].reshape(len(windows), gap, -1) for curves in (turns, true_turns))
             table.setdefault(method, {}).update(
@@ -113,10 +123,19 @@ def cuts(motions: Mapping[str, Motion], settings: Settings, seed: int) -> Table:
     for placing in ("as recorded", "matched"):
         rng = derive_rng(seed, "splices")
         whole = list(splices(list(motions.values()), _SPLICES, rng, matched=placing == "matched"))
-        for sampler, timed in (("all", True), ("fifth", True), ("res", True), ("fifth", False)):
+        for sampler, timed in (
+            ("all", True),
+            ("fifth", True),
+            ("res", True),
+            ("all", False),
+            ("fifth", False),
+        ):
             sequences = [motion.take(SAMPLERS[sampler](len(motion), rng)) for motion in whole]
             hits = np.concatenate(
-                [np.isin(find_cuts(without_cuts(keys), timed=timed, settings=settings), keys.cuts) for keys in sequences]
+                [
+                    np.isin(find_cuts(without_cuts(keys), timed=timed, settings=settings), keys.cuts)
+                    for keys in sequences
+                ]
             )
             table[f"{sampler}{'' if timed else ' untimed'}, {placing}"] = {
                 "found": hits.sum() / sum(len(keys.cuts) for keys in sequences),
@@ -132,4 +151,7 @@ def trusted(motions: Mapping[str, Motion], methods: Sequence[Method], settings: 
         result = interpolate(motion, motion.fps, method, settings=settings)
         return float(np.abs(result.positions() - motion.positions()).max())
 
-    return {method: {"largest change, mm": 1000 * max(change(clip, method) for clip in motions.values())} for method in methods}
+    return {
+        method: {"largest change, mm": 1000 * max(change(clip, method) for clip in motions.values())}
+        for method in methods
+    }
