@@ -26,4 +26,7 @@ def load_engine(name: EngineName) -> Engine:
 
             blender.require_bpy("the blender engine")
             return blender
-    raise AssertionError(name)
+        case "fivem":
+            from engine_bridge import fivem
+
+            return fivem

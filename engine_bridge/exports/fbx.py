@@ -16,15 +16,15 @@ from skeletal.motion import Motion
 MAX_FRAMES = 100_000
 _TAKE = "fourA"
 SIGNATURE = 2 * (b"S" + struct.pack("<I", len(_TAKE)) + _TAKE.encode())
-"""The document's two names. Unlike a custom property, they do not pass into a file that a user exports again."""
+"""The document's two names. Unlike a custom property, they do not pass into a user's own export."""
 
 
 def encode(motion: Motion, name: str, seed: int) -> bytes:
     """The file for this motion, at its own frame rate. Any gaps are filled by SLERP, as in BVH."""
     fps = motion.fps
+    if (frames := round(motion.duration * fps) + 1) > MAX_FRAMES:
+        raise InputError(f"{frames:,} frames are more than the limit of {MAX_FRAMES:,} for FBX")
     motion = motion.resampled(fps)
-    if len(motion) > MAX_FRAMES:
-        raise InputError(f"{len(motion):,} frames are more than the limit of {MAX_FRAMES:,} for FBX")
     with tempfile.TemporaryDirectory() as scratch:
         source, result = Path(scratch, "motion.glb"), Path(scratch, "motion.fbx")
         # At one frame a second every key falls exactly on a frame; Blender is told the true rate afterwards.

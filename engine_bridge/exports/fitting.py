@@ -17,7 +17,7 @@ from skeletal.motion import Motion
 from skeletal.seeds import derive_rng
 from skeletal.skeleton import INDEX, both
 
-# Skirts and long hair hang from the hips and the head alone, which game engines' own clips expose.
+# No skirts or long hair: they hang free, and an animator would expect cloth to move them.
 _PEOPLE = People(bottoms=("trousers", "jeans", "shorts"), hair=("cropped", "short", "full", "bob"))
 _SKULL = 0.09 * np.concatenate([np.eye(3), -np.eye(3)[::2]]) + 0.05 * rot.Y
 

@@ -19,6 +19,7 @@ GAME_FROM_OURS = rot.aim(rot.Y, rot.Z, rot.Z, rot.Y)
 ORIGIN_HEIGHT = 1.0
 """A standing ped's position is this far above its soles."""
 ROOT_REST = np.array([0, 0.0071, -0.0187])
+_TOE_HEIGHT = 0.0423
 
 
 class Bone(NamedTuple):
@@ -46,15 +47,28 @@ _TRUNK = [
 ]
 # The left side, each bone with the tag of its twin.
 _LIMBS = [
-    (Bone("Thigh", 58271, "Pelvis", "UpLeg", (0.0735, -0.0002, -0.0961), (-0.0203, 0.039, -0.02, 0.9988)), 51826),
+    (
+        Bone("Thigh", 58271, "Pelvis", "UpLeg", (0.0735, -0.0002, -0.0961), (-0.0203, 0.039, -0.02, 0.9988)),
+        51826,
+    ),
     (Bone("Calf", 63931, "Thigh", "Leg", (0.4065, 0, 0), (0, 0, -0.021, 0.9998)), 36864),
     (Bone("Foot", 14201, "Calf", "Foot", (0.413, 0, 0), (-0.0218, -0.0328, 0.6188, 0.7846)), 52301),
     (Bone("Toe0", 2108, "Foot", "ToeBase", (0.1615, 0, 0), (0.9843, 0.1764, 0, 0)), 20781),
-    (Bone("Clavicle", 64729, "Spine3", "Shoulder", (0.218, 0.0364, 0.0319), (0.1195, -0.779, -0.1009, 0.6072)), 10706),
+    (
+        Bone(
+            "Clavicle",
+            64729,
+            "Spine3",
+            "Shoulder",
+            (0.218, 0.0364, 0.0319),
+            (0.1195, -0.779, -0.1009, 0.6072),
+        ),
+        10706,
+    ),
     (Bone("UpperArm", 45509, "Clavicle", "Arm", (0.1819, 0, 0)), 40269),
     (Bone("Forearm", 61163, "UpperArm", "ForeArm", (0.2742, 0, 0)), 28252),
     (Bone("Hand", 18905, "Forearm", "Hand", (0.2592, 0, 0)), 57005),
-]  # fmt: skip
+]
 # The tags of each finger's middle bone, left and right. The last bone's is one higher.
 _FINGER_TAGS = ((4089, 64016), (4169, 64096), (4185, 64112), (4137, 64064), (4153, 64080))
 
@@ -129,7 +143,7 @@ def _our_offsets() -> skeleton.Offsets:
     joints[_JOINTS] = places
     joints[INDEX["Neck"]] = joints[INDEX["Neck1"]]
     # Floor contact is measured from the toe joints, which a ped has higher above its soles than we do.
-    joints[both("ToeBase"), 1] -= 0.0423 - skeleton.SOLE_THICKNESS
+    joints[both("ToeBase"), 1] -= _TOE_HEIGHT - skeleton.SOLE_THICKNESS
     offsets = joints - joints[np.maximum(skeleton.PARENTS, 0)]
     offsets[skeleton.FINGERS] = skeleton.REST_OFFSETS[skeleton.FINGERS]
     return offsets

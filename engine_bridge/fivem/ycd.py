@@ -30,10 +30,10 @@ class _Track(IntEnum):
 
 
 def encode(motion: Motion, name: str) -> bytes:
-    """The motion on a ped, at its own frame rate. It starts where the ped stands, and the mover carries it on."""
+    """The motion at its own frame rate. It starts where the ped stands, and the mover carries it on."""
     fps = motion.fps
+    check_length(round(motion.duration * fps) + 1)
     motion = motion.resampled(fps)
-    check_length(len(motion))
     poses = ped.retarget(motion, ped.stride(motion))
     travel = (poses.root - poses.root[0]) * (1, 1, 0)
     root = ped.ROOT_REST * (1, 1, 0) + (poses.root[:, 2:] - ped.ORIGIN_HEIGHT) * rot.Z
@@ -68,8 +68,8 @@ def clip_dictionary(
     dictionary = Element("ClipDictionary")
     clip = _item(SubElement(dictionary, "Clips"), {"Hash": name, "Name": f"pack:/{name}.clip"})
     _values(clip, Type="Animation", Unknown30=0)
-    for tag, text in {"Tags": None, "Properties": None, "AnimationHash": name}.items():
-        SubElement(clip, tag).text = text
+    clip.extend([Element("Tags"), Element("Properties")])
+    SubElement(clip, "AnimationHash").text = name
     _values(clip, StartTime=0, EndTime=duration, Rate=1)
 
     animation = _item(SubElement(dictionary, "Animations"), {"Hash": name})
@@ -82,8 +82,8 @@ def clip_dictionary(
     sequence = _item(SubElement(animation, "Sequences"), {"Hash": "hash_00000000"})
     _values(sequence, FrameCount=frames)
     data = SubElement(sequence, "SequenceData")
-    for (track, tag), values in sorted(tracks.items()):
-        _values(_item(bone_ids), BoneId=tag, Track=track.value, Unk0=values.shape[1] - 3)
+    for (track, bone), values in sorted(tracks.items()):
+        _values(_item(bone_ids), BoneId=bone, Track=track.value, Unk0=values.shape[1] - 3)
         _add_channels(SubElement(_item(data), "Channels"), values)
     indent(dictionary, " ")
     return SIGNATURE + tostring(dictionary) + b"\n"
