@@ -1,9 +1,9 @@
+from .animation import collect as collect
 from .animation import convert as convert
 from .animation import interpolate as interpolate
 from .animation import load_motion as load_motion
+from .animation import plot_angles as plot_angles
 from .animation import render as render
-from .animation import save_motion as save_motion
-from .animation import save_versions as save_versions
 from .augmentation import augment as augment
 from .dataset import Dataset as Dataset
 from .dataset import load_dataset as load_dataset
@@ -19,3 +19,5 @@ from .recovery import Keypoints as Keypoints
 from .recovery import Motion as Motion
 from .recovery import Recovery as Recovery
 from .recovery import recover as recover
+from .saving import save_motion as save_motion
+from .saving import save_versions as save_versions

@@ -1,4 +1,4 @@
-"""Work on motion files: converting, rebuilding, filming and saving them."""
+"""Work on motion files: converting, rebuilding and filming them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,23 +7,20 @@ import numpy as np
 
 import dsi
 import engine_bridge
+from fourA.saving import check_destination, save_motion
 from skeletal import timeline
 from skeletal.bvh import Units
 from skeletal.errors import InputError, naming
 from skeletal.motion import Motion
-from skeletal.motion_files import check_destination, save_motion
 from skeletal.parallel import Progress
 from skeletal.retarget import load_motion
-from skeletal.seeds import derive_rng
-
-MAX_VARIANTS = 1000
 
 
-def convert(source: Path | str, out: Path | str, units: Units = "m") -> Motion:
+def convert(source: Path | str, out: Path | str, units: Units = "m", seed: int = 0) -> Motion:
     """Put any humanoid BVH on the 54 joints, upright and life-size, and save it as `out` asks."""
     check_destination(Path(out))
     motion = load_motion(source)
-    save_motion(motion, out, units)
+    save_motion(motion, out, units, seed)
     return motion
 
 
@@ -39,19 +36,37 @@ def interpolate(
 
     With `untimed` the poses are only in order, at unknown times. With `bridge`, a transition joins each cut.
     """
+    motion, keys = _with_keys(source, frames)
+    fps = max(motion.fps, timeline.DEFAULT_FPS) if fps is None else fps
+    return dsi.interpolate(keys, fps, method, timed=not untimed, bridge=bridge)
+
+
+def plot_angles(
+    source: Path | str | Motion,
+    out: Path | str,
+    frames: Sequence[int] | None = None,
+    joint: str | None = None,
+) -> None:
+    """Plot a joint's angle over time, as `source` has it and as each method rebuilds it from `frames`."""
+    motion, keys = _with_keys(source, frames)
+    dsi.plot_angles(keys, out, original=motion, joint=joint)
+
+
+def _with_keys(source: Path | str | Motion, frames: Sequence[int] | None) -> tuple[Motion, Motion]:
     motion = source if isinstance(source, Motion) else load_motion(source)
-    with naming("the motion" if isinstance(source, Motion) else source):
-        fps = max(motion.fps, timeline.DEFAULT_FPS) if fps is None else fps
-        return dsi.interpolate(trusted(motion, frames), fps, method, timed=not untimed, bridge=bridge)
-
-
-def trusted(motion: Motion, frames: Sequence[int] | None) -> Motion:
-    """The key poses that `frames` names."""
     if frames is None:
-        return motion
-    if outside := [frame for frame in frames if not 0 <= frame < len(motion)]:
-        raise InputError(f"has frames 0 to {len(motion) - 1}, so there is no frame {outside[0]}")
-    return motion.take(np.unique(np.array(frames, int)))
+        return motion, motion
+    with naming("the motion" if isinstance(source, Motion) else source):
+        if outside := [frame for frame in frames if not 0 <= frame < len(motion)]:
+            raise InputError(f"has frames 0 to {len(motion) - 1}, so there is no frame {outside[0]}")
+        return motion, motion.take(np.unique(np.array(frames, int)))
+
+
+def collect(
+    folder: Path | str, captures: Path | str, progress: Progress | None = None, workers: int | None = None
+) -> "engine_bridge.Collection":
+    """Make the videos of a `folder` that was written with the fivem engine, from the game's `captures`."""
+    return engine_bridge.collect(folder, captures, progress, workers)
 
 
 def render(
@@ -65,32 +80,3 @@ def render(
     """Film a motion file into the folder `out`. Several files are several people, filmed together."""
     paths = [sources] if isinstance(sources, Path | str) else sources
     return engine_bridge.render([load_motion(path) for path in paths], out, options, seed, workers, progress)
-
-
-def check_variants(variants: int) -> None:
-    """Raise unless this many variants can be made."""
-    if not 1 <= variants <= MAX_VARIANTS:
-        raise InputError(f"variants must be from 1 to {MAX_VARIANTS}, not {variants}")
-
-
-def save_versions(
-    motion: Motion,
-    out: Path,
-    units: Units = "m",
-    split: bool = False,
-    variants: int = 1,
-    mirror: bool = False,
-    seed: int = 0,
-) -> list[Path]:
-    """Save `motion` as `out` and further `variants` as `<name>_m1` and so on.
-
-    With `split`, each unit motion between cuts is a file of its own, `<name>_unit1` and so on.
-    """
-    check_variants(variants)
-    written = []
-    for variant in range(variants):
-        version = dsi.vary(motion, derive_rng(seed, "variant", variant), mirror=mirror) if variant else motion
-        for unit, piece in enumerate(version.split() if split else [version], start=1):
-            written.append(out.with_stem(out.stem + f"_m{variant}" * (variant > 0) + f"_unit{unit}" * split))
-            save_motion(piece, written[-1], units)
-    return written

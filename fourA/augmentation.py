@@ -12,13 +12,13 @@ import dsi
 import engine_bridge
 from engine_bridge import RenderOptions
 from fourA import dataset
-from fourA.animation import check_variants
 from fourA.clips import Clip, find_clips
 from fourA.dataset import Dataset, Entry
 from fourA.options import RecoverOptions
 from fourA.preview import source_frames
 from fourA.recovery import Recovery, recover
 from fourA.report import write_report
+from fourA.saving import check_variants
 from skeletal import timeline
 from skeletal.bvh import write_bvh
 from skeletal.errors import InputError
@@ -130,9 +130,8 @@ class _Run:
                 raise InputError("the person is in only one frame")
             found.motion.save(self.out / entry.recovered)
             entry.files.append(entry.recovered)
-            times = timeline.regular_times(
-                *found.keypoints.times[found.keypoints.found][[0, -1]], found.motion.fps
-            )
+            first, last = found.keypoints.times[found.keypoints.found][[0, -1]]
+            times = timeline.regular_times(first, last, found.motion.fps)
             with engine_bridge.VideoWriter(
                 self.out / entry.source_video, _SOURCE_SIZE, found.motion.fps
             ) as writer:

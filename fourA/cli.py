@@ -1,6 +1,7 @@
 """The `foura` command. Each subcommand reaches its work through the lazy `fourA`, so `--help` is quick."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -62,7 +63,7 @@ def augment(
             workers=workers,
             progress=progress,
         )
-    return _dataset_outcome(dataset)
+    return _or_next_step(_dataset_outcome(dataset), out, rendering)
 
 
 def detect(
@@ -124,13 +125,13 @@ def recover(
 
     Args:
         source: A video, a folder of images (missing numbers are gaps), or keypoints from detect.
-        out: A .bvh file, or a .npz file, which also keeps confidence and cuts.
+        out: A .bvh, .glb, .fbx or .ycd.xml file, or a .npz file, which also keeps confidence and cuts.
         preview: An .mp4 file for the source and its keypoints beside the character from two angles.
         start: In seconds.
         end: In seconds.
         untimed: The frames are in order, but at unknown times.
     """
-    _check_outputs(out, preview)
+    _check_outputs(out, output, preview)
     with progress_bar("Detecting") as progress:
         found = fourA.recover(
             source, recovery, start=start, end=end, untimed=untimed, seed=seed, progress=progress
@@ -141,21 +142,23 @@ def recover(
     return outcome
 
 
-def convert(source: Positional[Path], *, out: Path, units: Literal["m", "cm"] = "m") -> Outcome:
+def convert(
+    source: Positional[Path], *, out: Path, units: Literal["m", "cm"] = "m", seed: int = 0
+) -> Outcome:
     """Put any humanoid BVH on the 54 joints, upright and life-size.
 
     Args:
         source: A BVH file, or a fourA .npz motion.
-        out: A .bvh file, or a .npz file, which also keeps which joints are unknown.
+        out: A .bvh, .glb, .fbx or .ycd.xml file, or a .npz file, which also marks unknown joints.
         units: The unit of a BVH file.
+        seed: Chooses the character of a .glb or .fbx file.
     """
     from skeletal.skeleton import NAMES
 
-    motion = fourA.convert(source, out, units)
+    motion = fourA.convert(source, out, units, seed)
     unknown = [name for name, known in zip(NAMES, motion.known, strict=True) if not known]
-    text = f"Wrote {len(motion)} frames to {out}." + f" {len(unknown)} joints are not in the source." * bool(
-        unknown
-    )
+    text = f"Wrote {len(motion)} frames to {out}."
+    text += f" {len(unknown)} joints are not in the source." if unknown else ""
     return Outcome(text, {"out": out, "frames": len(motion), "fps": motion.fps, "unknown_joints": unknown})
 
 
@@ -169,6 +172,8 @@ def interpolate(
     untimed: bool = False,
     bridge: bool = False,
     preview: Path | None = None,
+    plot: Path | None = None,
+    joint: str | None = None,
     seed: int = 0,
     output: MotionOutput = _OUTPUT,
 ) -> Outcome:
@@ -176,17 +181,21 @@ def interpolate(
 
     Args:
         source: A BVH file, or a fourA .npz motion.
-        out: A .bvh or .npz file.
+        out: A .bvh, .glb, .fbx, .ycd.xml or .npz file.
         frames: The frames to trust, counted from 0, such as 0,5,20; by default all.
         fps: By default the source's rate, and at least 30.
         untimed: The poses are in order, but at unknown times.
         bridge: Join the unit motions on either side of a cut with a transition.
         preview: An .mp4 file for the result beside the source and plain SLERP.
+        plot: A .png, .svg or .pdf file for one joint's angle over time, as each method rebuilds it.
+        joint: The joint to plot; by default the one that moves most.
     """
     if frames is not None and not re.fullmatch(r"[\s,;]*(\d+[\s,;]+)*\d+[\s,;]*", frames):
         raise InputError(f"frames must be whole numbers such as 0,5,20, not {frames!r}")
-    _check_outputs(out, preview)
+    _check_outputs(out, output, preview)
     keys = None if frames is None else [int(frame) for frame in re.findall(r"\d+", frames)]
+    if plot:
+        fourA.plot_angles(source, plot, keys, joint)
     motion = fourA.interpolate(source, keys, method, fps, untimed, bridge)
     outcome = _saved(motion, out, output, seed, len(set(keys)) if keys else None)
     if preview:
@@ -213,9 +222,25 @@ def render(
     """
     with progress_bar("Filming") as progress:
         views = fourA.render(motions, out, rendering, seed, workers, progress)
-    return Outcome(
-        f"Filmed {len(views)} views into {out}.", {"out": out, "views": [v.as_json(out) for v in views]}
-    )
+    data = {"out": out, "views": [view.as_json(out) for view in views]}
+    return _or_next_step(Outcome(f"Filmed {len(views)} views into {out}.", data), out, rendering)
+
+
+def collect(folder: Positional[Path], *, captures: Path, workers: int | None = None) -> Outcome:
+    """Turn the frames that the FiveM resource captured into videos.
+
+    Args:
+        folder: What render or augment wrote with --engine fivem.
+        captures: The resource's captures folder.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Collecting") as progress:
+        made = fourA.collect(folder, captures, progress, workers)
+    if not made.videos:
+        raise InputError(f"{captures}: has no whole shot; of the first, {made.missing[0].cause}")
+    lines = [f"{shot.video}: {shot.cause}" for shot in made.missing]
+    lines += [f"Made {len(made.videos)} of {len(made.videos) + len(made.missing)} videos."]
+    return Outcome("\n".join(lines), asdict(made))
 
 
 def detector_errors(
@@ -239,11 +264,12 @@ def detector_errors(
     return Outcome(f"Wrote the errors of {frames} frames to {out}.", {"out": out, "frames": frames})
 
 
-def _check_outputs(out: Path, preview: Path | None) -> None:
+def _check_outputs(out: Path, output: MotionOutput, preview: Path | None) -> None:
     """Refuse a destination before the long work, not after it."""
-    from skeletal.motion_files import check_destination
+    from fourA.saving import check_destination, check_variants
 
     check_destination(out)
+    check_variants(output.variants)
     if preview:
         from engine_bridge import is_our_video
         from skeletal.files import require_writable
@@ -279,8 +305,14 @@ def _dataset_outcome(dataset: "Dataset") -> Outcome:
     return Outcome("\n".join(lines), data)
 
 
+def _or_next_step(outcome: Outcome, out: Path, rendering: RenderOptions) -> Outcome:
+    """With FiveM nothing has been filmed yet."""
+    text = f"Wrote a FiveM resource into {out}. Run it in the game, then make the videos with foura collect."
+    return Outcome(text, outcome.data) if rendering.engine == "fivem" else outcome
+
+
 def main(words: list[str] | None = None) -> None:
     """The entry point."""
-    commands = (demo, augment, detect, recover, convert, interpolate, render, detector_errors)
+    commands = (demo, augment, detect, recover, convert, interpolate, render, collect, detector_errors)
     by_name = {command.__name__.replace("_", "-"): command for command in commands}
     run("foura", "Turn a few action videos into a labelled multi-view training set.", by_name, words)

@@ -22,7 +22,8 @@ _DRAWN = 0.3
 def write_preview(recovery: Recovery, path: Path | str) -> None:
     """The source with its keypoints, beside the motion from the camera's side and from across it."""
     motion = recovery.motion.resampled(recovery.motion.fps)
-    times = motion.times if recovery.timed else np.linspace(*recovery.keypoints.times[[0, -1]], len(motion))
+    first, last = recovery.keypoints.times[[0, -1]]
+    times = motion.times if recovery.timed else np.linspace(first, last, len(motion))
     views = [_studio(motion, azimuth) for azimuth in (0, np.pi / 2)]
     _write_row(Path(path), [source_frames(recovery, times, PANEL), *views], motion.fps)
 

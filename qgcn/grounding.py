@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from qgcn.estimate import Estimate
+from qgcn.flight import find_flight
 from qgcn.smoothing import Samples, fuse, smooth, spans
 from qgcn.visibility import stand_unseen_legs
 from skeletal import contacts, limits, skeleton
@@ -22,6 +23,7 @@ _CAMERA_MEMORY = 0.4
 """Seconds for which the errors of the root's place in the image last."""
 _MAX_CAMERA_SHIFT = 0.2
 """Metres, at the person's distance, that the picture may slide before the path is not to be trusted."""
+_HEIGHT_DOUBT, _DEPTH_DOUBT = 0.045, 0.1
 
 
 def ground(estimate: Estimate, keypoints: Keypoints) -> Motion:
@@ -30,15 +32,17 @@ def ground(estimate: Estimate, keypoints: Keypoints) -> Motion:
     filmed = estimate.motion.transformed(world_from_view)
     pose, standing = stand_unseen_legs(replace(filmed, root=0 * filmed.root), keypoints)
     pose = replace(pose, rotations=limits.limit_joints(pose.rotations))
+    axis, shift = rot.rotate(world_from_view, rot.Z), _camera_shift(estimate, keypoints)
     planted, velocity, airborne = _footwork(estimate, filmed, world_from_view)
+    flight = _flight(filmed, axis, shift, planted)
+    planted, airborne = planted * (flight == 0)[:, None], np.maximum(airborne, flight)
     planted, airborne = np.maximum(planted, standing[:, None]), airborne * (1 - standing)
     steps, step_weights = _strides(pose, planted, velocity * (1 - standing[:, None]))
 
     times = pose.times
     walked = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-    axis = rot.rotate(world_from_view, rot.Z)
     seen = _seen_path(filmed, axis, walked)
-    if _camera_moves(estimate, keypoints, seen, walked):
+    if np.ptp(shift, axis=0).max() > _MAX_CAMERA_SHIFT or _feet_disagree(times, seen, walked):
         # In place, but with the sway over the feet kept.
         travel = smooth(walked, times, 0.5)
         path, rises = walked - travel, np.diff(airborne - contacts.clearance(pose))
@@ -71,6 +75,30 @@ def _footwork(
     return planted, rot.rotate(world_from_view, estimate.velocity), np.maximum(estimate.airborne, 0)
 
 
+def _camera_shift(estimate: Estimate, keypoints: Keypoints) -> Float[np.ndarray, "frames 2"]:
+    """How far the background has slid right and down, in metres at the person's distance."""
+    if keypoints.camera_shift is None:
+        return np.zeros((len(keypoints), 2))
+    distance = np.median(-estimate.motion.root[:, 2])
+    return keypoints.camera_shift * distance / (estimate.focal * max(keypoints.image_size))
+
+
+def _steady_depth(filmed: Motion, axis: rot.Vectors) -> tuple[Path, Samples]:
+    """The root moved along its ray to a smoothed depth, and that depth."""
+    depth = -filmed.root @ axis
+    steady = np.exp(smooth(np.log(depth), filmed.times, 0.25))
+    return filmed.root * (steady / depth)[:, None], steady
+
+
+def _flight(filmed: Motion, axis: rot.Vectors, shift: np.ndarray, planted: Contacts) -> Samples:
+    root, _ = _steady_depth(filmed, axis)
+    hips = root[:, 1] + shift[:, 1]
+    lowest = hips + contacts.clearance(filmed) - filmed.root[:, 1]
+    # The more the camera looks down on the person, the more an error of depth is one of height.
+    doubt = _HEIGHT_DOUBT + _DEPTH_DOUBT * np.median(np.abs(rot.normalize(root)[:, 1]))
+    return find_flight(filmed.times, hips, lowest, planted.max(axis=1), doubt)
+
+
 def _strides(pose: Motion, planted: Contacts, velocity: Path) -> tuple[np.ndarray, np.ndarray]:
     """How far the root moves at each step by the body's own account, and one over the variance of that."""
     seconds = np.diff(pose.times)[:, None]
@@ -89,27 +117,20 @@ def _seconds_apart(motion_times: np.ndarray) -> np.ndarray:
 
 def _seen_path(filmed: Motion, axis: rot.Vectors, walked: Path) -> Path:
     """Where the camera saw the root. Depth is as uncertain as the lens, so the strides calibrate it."""
-    depth = -filmed.root @ axis
-    steady = np.exp(smooth(np.log(depth), filmed.times, 0.25))
+    root, steady = _steady_depth(filmed, axis)
     marks = _seconds_apart(filmed.times)
     by_size, by_feet = np.diff(steady[marks]), np.diff(-walked[marks] @ axis)
     trust = (np.diff(filmed.times[marks]) < 1.6) / 0.2**2
     prior = 1 / 0.4**2
     lens = np.clip((trust @ (by_size * by_feet) + prior) / (trust @ by_size**2 + prior), 0.3, 3)
-    return filmed.root * (steady / depth)[:, None] + (1 - lens) * steady[:, None] * axis
+    return root + (1 - lens) * steady[:, None] * axis
 
 
-def _camera_moves(estimate: Estimate, keypoints: Keypoints, seen: Path, walked: Path) -> bool:
-    """Whether the background slides, or the person crosses the picture otherwise than the feet say."""
-    if keypoints.camera_shift is not None:
-        metres_per_pixel = np.median(-estimate.motion.root[:, 2]) / (
-            estimate.focal * max(keypoints.image_size)
-        )
-        if np.ptp(keypoints.camera_shift, axis=0).max() * metres_per_pixel > _MAX_CAMERA_SHIFT:
-            return True
-    marks = _seconds_apart(keypoints.times)
+def _feet_disagree(times: np.ndarray, seen: Path, walked: Path) -> bool:
+    """Whether the person crosses the picture otherwise than the feet say, as when the camera pans."""
+    marks = _seconds_apart(times)
     # Across a gap the feet cannot be followed.
-    gaps_so_far = np.cumsum(np.diff(keypoints.times, prepend=keypoints.times[0]) > _MAX_STANCE_STEP)
+    gaps_so_far = np.cumsum(np.diff(times, prepend=times[0]) > _MAX_STANCE_STEP)
     followed = np.diff(gaps_so_far[marks]) == 0
     by_eye, by_feet = (np.diff(path[marks, 0])[followed] for path in (seen, walked))
     allowed = 0.25 * len(by_eye) + 0.5 * np.abs(by_feet).sum()

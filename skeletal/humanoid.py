@@ -204,7 +204,7 @@ def _fingers(tree: _Tree, hand: int) -> dict[str, int]:
         thumb = max(chains, key=lambda chain: sum(tree.distance(chain[-3], other[-3]) for other in chains))
         chains.sort(key=lambda chain: tree.distance(chain[-4], thumb[-3]) * (chain is not thumb))
         by_finger = dict(zip(skeleton.FINGER_NAMES, chains, strict=True))
-    joints = {}
+    joints: dict[str, int] = {}
     for finger, chain in by_finger.items():
         # Some rigs begin with a bone inside the palm, and some end with a joint at the tip.
         along = (tree.reach[chain[:-3]] - tree.reach[hand]) / (tree.reach[chain[-1]] - tree.reach[hand])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -58,9 +58,8 @@ class Keypoints:
 
     def take(self, frames: Int[np.ndarray, " kept"] | Bool[np.ndarray, " frames"] | slice) -> Self:
         """Only these frames, at their own times."""
-        return replace(
-            self, **{name: a[frames] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
-        )
+        kept: dict[str, Any] = {k: a[frames] for k, a in vars(self).items() if isinstance(a, np.ndarray)}
+        return replace(self, **kept)
 
     def save(self, path: Path | str) -> None:
         """Write a versioned NPZ file."""

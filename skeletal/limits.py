@@ -70,7 +70,7 @@ def _bounds() -> Float[np.ndarray, "54 3 2"]:
     bounds = np.tile([-np.inf, np.inf], (skeleton.JOINT_COUNT, 3, 1))
     for prefix, (x, y, z) in _RANGES.items():
         for joint in (joint for name, joint in INDEX.items() if name.startswith(prefix)):
-            bounds[skeleton.MIRRORED[joint]] = np.radians([x, np.negative(y)[::-1], np.negative(z)[::-1]])
+            bounds[skeleton.MIRRORED[joint]] = np.radians([x, (-y[1], -y[0]), (-z[1], -z[0])])
             bounds[joint] = np.radians([x, y, z])
     return bounds
 

@@ -8,6 +8,7 @@ from skeletal.files import is_our_npz, require_writable
 from skeletal.motion import Motion
 
 _SIGNATURES = {".bvh": is_our_bvh, ".npz": is_our_npz}
+SUFFIXES = tuple(_SIGNATURES)
 
 
 def check_destination(path: Path) -> None:

@@ -195,7 +195,7 @@ def _offsets(places: Places, frames: skeleton.Pose) -> tuple[skeleton.Offsets, r
 
 
 def _square_hinges(pose: skeleton.Pose, nodes: dict[str, int]) -> skeleton.Pose:
-    """Roll each limb so that it bends as ours do. Only the motion shows this roll, not a straight rest pose."""
+    """Roll each limb so that it bends as ours do. A straight rest pose hides this roll."""
     for hinge in limits.ELBOWS + limits.KNEES:
         bends = hinge.bend(pose)
         ahead, aside = bends.mean(axis=0)

@@ -119,7 +119,7 @@ def _detect(
     seen[..., 2] = centred[..., 2] + error[..., 2]
     hands = confidence[is_mediapipe, :, landmarks.BODY_COUNT :]
     confidence[is_mediapipe, :, landmarks.BODY_COUNT :] = np.full_like(hands, 0.9)
-    confidence[np.ix_(is_mediapipe, range(WINDOW), landmarks.SMALL_TOES)] = 0
+    confidence[np.flatnonzero(is_mediapipe)[:, None], :, landmarks.SMALL_TOES] = 0
     detector.add_mishaps(rng, seen, confidence, times, level)
     half_image = 0.5 * np.where(rng.random((count, 1, 1, 1)) < 0.7, (1, 0.75), (0.6, 1))
     inside = (np.abs(seen[..., :2]) < half_image).all(axis=-1)

@@ -33,7 +33,7 @@ _POSTURED = np.flatnonzero(_POSTURE_SPREAD.any(axis=1))
 def wander(rng: np.random.Generator, times: Times, shape: tuple[int, ...], seconds: float) -> np.ndarray:
     """Unit Gaussian noise of `shape` at each of `times`, which forgets itself in about `seconds`."""
     noise = rng.standard_normal((*times.shape, *shape), dtype=np.float32)
-    memory = np.exp(-np.diff(times) / seconds).astype(np.float32).reshape(len(times), -1, *[1] * len(shape))
+    memory = np.exp(-np.diff(times) / seconds).astype(np.float32)[:, :, *[None] * len(shape)]
     for frame in range(1, times.shape[1]):
         kept = memory[:, frame - 1]
         noise[:, frame] = kept * noise[:, frame - 1] + np.sqrt(1 - kept**2) * noise[:, frame]
@@ -67,7 +67,7 @@ def vary_poses(
     count = len(poses)
     upright = rot.rotate(poses[:, :, 0], rot.Y)[..., 1].min(axis=1) > 0.7
     swapped = np.flatnonzero(upright & (rng.random(count) < 0.2))
-    poses[np.ix_(swapped, range(poses.shape[1]), _ARMS)] = poses[rng.permutation(swapped)][:, :, _ARMS]
+    poses[swapped[:, None], :, _ARMS] = poses[rng.permutation(swapped)[:, None], :, _ARMS]
 
     amount = np.maximum(rng.uniform(-0.7, 1.3, (count, 1, 1, 1)), 0)
     habit = rng.normal(size=(count, 1, len(_POSTURED), 3)) * _POSTURE_SPREAD[_POSTURED] * amount
@@ -76,6 +76,7 @@ def vary_poses(
     poses[:, :, both("Hand")] = rot.multiply(poses[:, :, both("Hand")], rot.from_rotvec(bend))
     _move_shoulders(rng, poses, amount)
 
+    frames, fingers = np.arange(poses.shape[1]), np.array(FINGERS)
     invented = rng.random(count) < (0.45 if len(pool.finger_frames) else 1)
     grafted = np.flatnonzero(~invented & ~known[:, :, FINGERS].all(axis=(1, 2)))
     if len(grafted):
@@ -83,8 +84,8 @@ def vary_poses(
             int
         )
         donors = pool.finger_frames[places % len(pool.finger_frames)]
-        poses[np.ix_(grafted, range(poses.shape[1]), FINGERS)] = pool.rotations[donors[..., None], FINGERS]
-    poses[np.ix_(invented, range(poses.shape[1]), FINGERS)] = _invent_fingers(rng, times[invented])
+        poses[np.ix_(grafted, frames, fingers)] = pool.rotations[donors[..., None], fingers]
+    poses[np.ix_(invented, frames, fingers)] = _invent_fingers(rng, times[invented])
     known[:, :, FINGERS] = True
 
 

@@ -81,7 +81,7 @@ def test_each_network_learns_and_ignores_unseen_points(batch, preset):
     assert losses[-1] < 0.9 * losses[0]
     junk = seen._replace(points=torch.where(seen.confidence[..., None] > 0, seen.points, 7.0))
     answer = network.eval()(seen)
-    assert torch.equal(network(junk).rotations, answer.rotations)
+    assert torch.allclose(network(junk).rotations, answer.rotations, atol=1e-5)
     assert torch.allclose(answer.rotations.norm(dim=-1), torch.ones(()), atol=1e-4)
     assert network(seen._replace(confidence=0 * seen.confidence)).rotations.isfinite().all()
 

@@ -1,0 +1,71 @@
+"""Saving a motion, its variants and its unit motions, in the format that the file's name asks for."""
+
+from pathlib import Path
+
+import dsi
+import engine_bridge
+from skeletal import motion_files
+from skeletal.bvh import Units
+from skeletal.errors import InputError
+from skeletal.motion import Motion
+from skeletal.seeds import derive_rng
+
+MAX_VARIANTS = 1000
+
+
+def check_destination(path: Path) -> None:
+    """Raise now, before any long work, if `save_motion` would refuse `path`."""
+    if _ending(path) in motion_files.SUFFIXES:
+        motion_files.check_destination(path)
+    else:
+        engine_bridge.check_export(path)
+
+
+def save_motion(motion: Motion, path: Path | str, units: Units = "m", seed: int = 0) -> None:
+    """Write .bvh in `units`, .npz or .ycd.xml; or .glb or .fbx, with a character that `seed` chooses."""
+    path = Path(path)
+    if _ending(path) in motion_files.SUFFIXES:
+        motion_files.save_motion(motion, path, units)
+    else:
+        engine_bridge.export(motion, path, seed)
+
+
+def check_variants(variants: int) -> None:
+    """Raise unless this many variants can be made."""
+    if not 1 <= variants <= MAX_VARIANTS:
+        raise InputError(f"variants must be from 1 to {MAX_VARIANTS}, not {variants}")
+
+
+def save_versions(
+    motion: Motion,
+    out: Path | str,
+    units: Units = "m",
+    split: bool = False,
+    variants: int = 1,
+    mirror: bool = False,
+    seed: int = 0,
+) -> list[Path]:
+    """Save `motion` as `out` and further `variants` as `<name>_m1` and so on.
+
+    With `split`, each unit motion between cuts is a file of its own, `<name>_unit1` and so on.
+    """
+    check_variants(variants)
+    out, written = Path(out), []
+    cut = len(out.name) - len(_ending(out))
+    for variant in range(variants):
+        version = dsi.vary(motion, derive_rng(seed, "variant", variant), mirror=mirror) if variant else motion
+        for unit, piece in enumerate(version.split() if split else [version], start=1):
+            tag = f"_m{variant}" * (variant > 0) + f"_unit{unit}" * split
+            written.append(out.with_name(out.name[:cut] + tag + out.name[cut:]))
+            save_motion(piece, written[-1], units, seed)
+    return written
+
+
+def _ending(path: Path) -> str:
+    if path.suffix.lower() in motion_files.SUFFIXES:
+        return path.suffix.lower()
+    for ending in engine_bridge.EXPORT_SUFFIXES:
+        if path.name.lower().endswith(ending):
+            return ending
+    endings = ", ".join([*motion_files.SUFFIXES, *engine_bridge.EXPORT_SUFFIXES])
+    raise InputError(f"{path}: a motion is saved as one of {endings}")
