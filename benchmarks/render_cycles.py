@@ -51,16 +51,16 @@ def compare(scene: Scene, checked: list[int], folder: Path) -> tuple[np.ndarray,
     return baseline, engine, float(10 * np.log10(255**2 / max(np.mean(e[..., :3] ** 2) for e in errors)))
 
 
-def main(scenes: int = 4, frames: int = 24, moving_frames: int = 4) -> None:
-    """Print the speed-up for the first `scenes` default scenes, and for one with a moving camera."""
+def main(views: tuple[int, ...] = (0, 1, 2), frames: int = 24, moving_frames: int = 3) -> None:
+    """Print the speed-up for these default views, and for one with a moving camera."""
     print("| Scene | Script, s a frame | Engine, s a frame | Speed-up | Speed-up by CPU | Lowest PSNR, dB |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "moving.toml").write_text(MOVING)
-        takes = [(RenderOptions(), frames)] * scenes
-        takes += [(RenderOptions(scene=folder / "moving.toml"), moving_frames)] * (moving_frames > 0)
-        for number, (options, count) in enumerate(takes):
+        takes = [(view, RenderOptions(), frames) for view in views]
+        takes += [(0, RenderOptions(scene=folder / "moving.toml"), moving_frames)] * (moving_frames > 0)
+        for number, options, count in takes:
             action, motion = list(demo_motions(count / FPS).items())[number % 4]
             scene = sample_scene(motion, options, view=number)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

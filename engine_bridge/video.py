@@ -19,7 +19,8 @@ from skeletal.files import atomic_write
 TAG = "Written by fourA"
 # Small pictures gain little from a wide motion search or from B-frames, which would take a third of the time.
 _SEARCH = "bframes=0:weightp=0:scenecut=0:subme=1:me=dia:partitions=i8x8,i4x4"
-_X264 = {"preset": "veryfast", "crf": "20", "threads": "1", "x264-params": _SEARCH}
+# Without cpu-independent, x264's AVX-512 rate control depends on what the process encoded before.
+_X264 = {"preset": "veryfast", "crf": "20", "threads": "1", "x264-params": f"{_SEARCH}:cpu-independent=1"}
 _BT601 = 6
 
 
@@ -74,9 +75,9 @@ class VideoWriter:
             self._container = stack.enter_context(output)
             self._container.metadata["comment"] = TAG
             self._stream = self._container.add_stream("libx264", self._rate, _X264)
-            self._stream.width, self._stream.height = (side + side % 2 for side in self.size)
-            self._stream.pix_fmt = "yuv420p"
-            self._stream.codec_context.colorspace = _BT601
+            codec = self._stream.codec_context
+            codec.width, codec.height = (side + side % 2 for side in self.size)
+            codec.pix_fmt, codec.colorspace = "yuv420p", _BT601
             stack.push(self._flush)
             self._stack = stack.pop_all()
         return self

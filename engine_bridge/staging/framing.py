@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
+from engine_bridge.people.character import dress
 from engine_bridge.scene import Actor
 from engine_bridge.staging.settings import Movement
 from skeletal import rotations as rot
@@ -16,6 +17,7 @@ Outline = Float[np.ndarray, "frames points 3"]
 
 _FLESH = 0.15
 """How far the mesh may reach beyond the `outline`."""
+_INSIDE = 0.11
 _CORNERS = [0, *skeleton.LIMB_JOINTS, *skeleton.both("ToeBase", "HandMiddle3")]
 _WIDEST_DEGREES = 110.0
 _SMALLEST_FIXED = 0.55
@@ -43,12 +45,13 @@ class Shot:
 
 
 def outline(actors: Sequence[Actor]) -> Outline:
-    """The joints that bound the people, and their crowns."""
-    head, parts = skeleton.INDEX["Head"], []
+    """The joints that bound the people, hips first, and a point inside each crown and belly."""
+    head, spine, parts = skeleton.INDEX["Head"], skeleton.INDEX["Spine"], []
     for actor in actors:
-        world, positions = actor.motion.forward()
-        crown = positions[:, head] + rot.rotate(world[:, head], 0.06 * rot.Y)
-        parts += [positions[:, _CORNERS], crown[:, None]]
+        mesh, (world, positions) = dress(actor.look), actor.motion.forward()
+        height, depth = mesh.vertices[:, 1:].max(axis=0) - (mesh.rest[head, 1], mesh.rest[spine, 2]) - _INSIDE
+        bulges = rot.rotate(world[:, [head, spine]], np.array([height * rot.Y, depth * rot.Z]))
+        parts += [positions[:, _CORNERS], positions[:, [head, spine]] + bulges]
     return np.concatenate(parts, axis=1)
 
 
@@ -116,8 +119,7 @@ def _fit(shot: Shot, points: Float[np.ndarray, "points 3"], shake: float) -> Cam
         low, high = _extent(camera, points, shake)
         # Perspective makes the near side larger, so the middle of the box is not that of the picture.
         camera = _turned(camera, (low + high) / 2)
-        reach = np.abs(_extent(camera, points, shake)).max(axis=0)
-        reach *= 1 + max(shot.distortion, 0) * np.sum(reach**2)
+        reach = _reach(camera, points, shake, shot.distortion)
         longest = np.min(half / reach)
         if longest >= lens:
             break
@@ -125,7 +127,10 @@ def _fit(shot: Shot, points: Float[np.ndarray, "points 3"], shake: float) -> Cam
         offset = offset * (1.15, 1.15 if offset[1] > 0 or offset[1] < -target[1] else 1, 1.15)
     focal = lens if shot.field_of_view else max(longest * shot.fill, lens)
     room = np.arctan(half / focal) - np.arctan(reach)
-    camera = _turned(camera, np.tan(0.5 * room * shot.off_centre / (1 + np.sum(reach**2))))
+    aside = _turned(camera, np.tan(0.5 * room * shot.off_centre / (1 + np.sum(reach**2))))
+    # Through a wide lens, turning sideways also moves the corners up and down.
+    if np.all(_reach(aside, points, shake, shot.distortion) * focal <= half):
+        camera = aside
     # A stronger barrel than this folds over in the corners.
     k1 = max(shot.distortion, -0.12 * focal**2 / np.sum(half**2))
     return replace(
@@ -140,6 +145,14 @@ def _extent(camera: Camera, points: Float[np.ndarray, "points 3"], shake: float)
     rays = seen[:, :2] / depth
     margin = (_FLESH / depth + 1.5 * shake) * np.sqrt(1 + rays**2)
     return np.array([(rays - margin).min(axis=0), (rays + margin).max(axis=0)])
+
+
+def _reach(
+    camera: Camera, points: Float[np.ndarray, "points 3"], shake: float, distortion: float
+) -> Float[np.ndarray, "2"]:
+    """How far across and down from the axis the picture must go."""
+    reach = np.abs(_extent(camera, points, shake)).max(axis=0)
+    return reach * (1 + max(distortion, 0) * np.sum(reach**2))
 
 
 def _turned(camera: Camera, ray: Float[np.ndarray, "2"]) -> Camera:
