@@ -52,10 +52,12 @@ end
 
 local function loadClip(clip)
     if not DoesAnimDictExist(clip) then
-        error(('stream/%s.ycd is missing: convert animations/%s.ycd.xml with CodeWalker'):format(clip, clip), 0)
+        error(('stream/%s.ycd is missing: convert its XML in animations/ with CodeWalker'):format(clip), 0)
     end
     RequestAnimDict(clip)
-    if not WaitFor(function() return HasAnimDictLoaded(clip) end) then error(clip .. '.ycd did not load', 0) end
+    if not WaitFor(function() return HasAnimDictLoaded(clip) end) then
+        error(clip .. '.ycd did not load', 0)
+    end
 end
 
 local function spawn(person, place)

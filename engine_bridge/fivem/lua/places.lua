@@ -64,7 +64,7 @@ local function suits(stage, frames)
     return true
 end
 
--- The first place and heading, from the shot's own onwards, that suits `frames`. Too big for a room, it goes out.
+-- The first place and heading, from the shot's own onwards, that suits `frames`. If no room does, outdoors.
 function FindStage(setting, frames)
     for _, places in ipairs({ setting.indoor and Config.indoors or {}, Config.outdoors }) do
         for attempt = 0, #places - 1 do

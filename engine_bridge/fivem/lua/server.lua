@@ -20,11 +20,9 @@ local function namesIn(folder)
     return names
 end
 
-local DIGITS = {}
-for value, code in ipairs({ ('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'):byte(1, -1) }) do
-    DIGITS[code] = value - 1
-end
-DIGITS[('='):byte()] = 0
+local ALPHABET = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
+local DIGITS = { [('='):byte()] = 0 }
+for place = 1, #ALPHABET do DIGITS[ALPHABET:byte(place)] = place - 1 end
 
 -- screenshot-basic may not write into this resource, so it hands over each picture as a data URI.
 local function fromDataUri(uri)
@@ -63,7 +61,8 @@ local function ask(action, first, second)
 end
 
 RegisterNetEvent('foura:answer', function(ticket, failure)
-    if run and run.answer and tonumber(source) == run.player and ticket == tickets then run.answer(failure) end
+    local awaited = run and run.answer and tonumber(source) == run.player and ticket == tickets
+    if awaited then run.answer(failure) end
 end)
 
 local function captureName(shot, number)
