@@ -12,7 +12,8 @@ from engine_bridge.scene import Sky
 from engine_bridge.surfaces import SIDE, noise
 from skeletal import rotations as rot
 
-BUNDLED_PHOTOS = Path(__file__).with_name("data")
+BUNDLED_PHOTOS = tuple(Path(__file__).with_name("data") / name for name in ("city.exr", "sunrise.exr"))
+"""Both have open ground all around, so that people do not seem to stand on a wall."""
 _SUN_THRESHOLD = 8.0
 """In a photo, whatever is this many times brighter than the average is its sun."""
 
@@ -54,18 +55,19 @@ def _sphere(height: int, width: int) -> tuple[Float[np.ndarray, "h w 3"], Float[
 def _photo(path: Path) -> Panorama:
     radiance = read_radiance(path)
     directions, shares = _sphere(*radiance.shape[:2])
-    brightness, shares = radiance @ np.full(3, 1 / 3, np.float32), shares[..., 0]
+    # Sums by einsum, because those of BLAS vary with its number of threads.
+    brightness, shares = np.einsum("hwc->hw", radiance) / 3, shares[..., 0]
     typical = np.sum(np.minimum(brightness, np.quantile(brightness[::3, ::3], 0.99)) * shares)
     kept = np.minimum(1, _SUN_THRESHOLD * typical / brightness)
     excess = (1 - kept) * shares * (directions[..., 1] > 0)
-    towards = np.tensordot(excess * brightness, directions)
+    towards = np.einsum("hw,hwc->c", excess * brightness, directions)
     # Half of the way to white balance, so that skin under a tinted sky still looks like skin.
-    average = np.tensordot(kept * shares, radiance)
+    average = np.einsum("hw,hwc->c", kept * shares, radiance)
     level = np.sqrt(average * average.mean())
     return Panorama(
         (radiance * kept[..., None] / level).astype(np.float32),
         rot.normalize(towards + 1e-9 * rot.Y),
-        4 * np.tensordot(excess, radiance) / level,
+        4 * np.einsum("hw,hwc->c", excess, radiance) / level,
     )
 
 

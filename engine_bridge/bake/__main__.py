@@ -9,13 +9,13 @@ from scipy.stats import qmc
 
 from engine_bridge.bake import makehuman, posing, surface, tailoring
 from engine_bridge.people.body import BODY_FILE, FORMAT_VERSION, TRAITS
+from engine_bridge.sky import BUNDLED_PHOTOS
 from skeletal.files import write_npz
 from skeletal.skeleton import JOINT_COUNT
 
 PEOPLE = 1024
 COMPONENTS = 24
 AVERAGE_HEIGHT = 1.7
-PANORAMAS = ("city", "courtyard", "sunrise")
 
 
 def bake_body() -> None:
@@ -62,8 +62,8 @@ def bake_body() -> None:
 def copy_panoramas() -> None:
     """Put Blender's world HDRIs beside the body."""
     source = Path(bpy.utils.system_resource("DATAFILES")) / "studiolights" / "world"
-    for name in PANORAMAS:
-        shutil.copyfile(source / f"{name}.exr", BODY_FILE.with_name(f"{name}.exr"))
+    for photo in BUNDLED_PHOTOS:
+        shutil.copyfile(source / photo.name, photo)
 
 
 if __name__ == "__main__":

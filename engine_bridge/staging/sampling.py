@@ -26,7 +26,6 @@ Motions = Motion | Sequence[Motion]
 """One person's motion, or several people's in one world and on one clock."""
 
 _PLATE_BYTES = 128 << 20
-_PHOTOS = tuple(BUNDLED_PHOTOS / f"{name}.exr" for name in ("city", "courtyard", "sunrise"))
 _MAX_METRES = 1000.0
 
 
@@ -131,7 +130,7 @@ def _place(
                 sets.outdoors(rng, _clearing(empty, points, cameras), light.weather), yaw=empty.yaw
             ), light
         case "panorama":
-            photo = choose(rng, settings.place.panoramas or _PHOTOS)
+            photo = choose(rng, settings.place.panoramas or BUNDLED_PHOTOS)
             return empty, lighting.photo_light(rng, photo, empty.world_from_stage)
         case "picture":
             return empty, lighting.lamplight(rng)

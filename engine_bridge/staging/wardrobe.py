@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine_bridge.people.body import Zone
-from engine_bridge.scene import Garment, Look
+from engine_bridge.scene import ALWAYS_COVERED, Garment, Look
 from engine_bridge.staging.palette import dye, near, scaled
 from engine_bridge.staging.settings import Bottom, Hair, People, Top, choose
 from engine_bridge.surfaces import Colour, Pattern, Surface
@@ -59,6 +59,7 @@ def sample_look(rng: np.random.Generator, people: People) -> Look:
         _top(rng, choose(rng, people.tops), tucked=bottom == "skirt"),
         *_hair(rng, choose(rng, people.hair or (_WOMENS_HAIR if woman else _MENS_HAIR)), hair),
     ]
+    garments = [_unlike_skin(garment, skin) for garment in garments]
     if not people.patterns:
         garments = [replace(garment, surface=Surface(garment.surface.colour)) for garment in garments]
     return Look(
@@ -70,6 +71,15 @@ def sample_look(rng: np.random.Generator, people: People) -> Look:
         beard=0.0 if woman else choose(rng, (0.0, 0.1, 0.3, 0.9)),
         garments=tuple(garments),
     )
+
+
+def _unlike_skin(garment: Garment, skin: list[float]) -> Garment:
+    """From a few metres, cloth of the skin's hue and about its lightness looks like none. It turns bluish."""
+    ratios = np.log(np.maximum(garment.surface.colour, 0.01) / skin)
+    if ALWAYS_COVERED.isdisjoint(garment.zones) or np.ptp(ratios) > 0.45 or abs(ratios.mean()) > 0.4:
+        return garment
+    blue, green, red = sorted(garment.surface.colour, reverse=True)
+    return replace(garment, surface=replace(garment.surface, colour=(0.85 * red, green, blue)))
 
 
 def _cloth(rng: np.random.Generator, colour: Colour, printed: float) -> Surface:

@@ -35,17 +35,19 @@ def test_a_blender_that_writes_nothing_is_an_error(staged, tmp_path, monkeypatch
 
 
 @needs_bpy
-def test_blender_is_kept_between_clips_and_a_crash_costs_one(staged, stroll):
+def test_blender_is_kept_between_clips_and_a_crash_costs_one(staged, stroll, monkeypatch):
     scene = staged("", stroll(0), size="32x24")
-    first = list(blender.frames(scene, 1))
+    first = list(blender.frames(scene, 4))
     worker = process._idle[-1]
     doomed = blender.frames(staged("", stroll(20), size="32x24"), 1)
     next(doomed)
     worker.process.kill()
     with pytest.raises(blender.BlenderError, match="ended early"):
         list(doomed)
+    # Neither the threads nor an earlier clip may change a picture.
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
     list(blender.frames(staged("", stroll(0), seed=1, size="32x24"), 1))
-    assert np.array_equal(list(blender.frames(scene, 1)), first)
+    assert np.array_equal(list(blender.frames(scene, 4)), first)
 
 
 @needs_bpy

@@ -69,6 +69,13 @@ def test_filming_again_leaves_only_the_listed_views_and_the_users_files(stroll, 
     assert contents(tmp_path).keys() == {"view_00.mp4", "views.json", *own}
 
 
+def test_shots_for_the_game_do_not_outlast_their_list(stroll, tmp_path):
+    for views in (2, 1):
+        render(stroll(0.1), tmp_path, RenderOptions(views, "fivem"), workers=1)
+        shots = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("shots/*.json")}
+        assert len(shots) == views and shots <= listed(tmp_path)
+
+
 def test_a_view_that_fails_costs_no_other(stroll, options_from, tmp_path):
     Image.new("RGB", (64, 48)).save(tmp_path / "good.png")
     (tmp_path / "bad.png").write_text("no picture")

@@ -107,3 +107,10 @@ def test_two_people_keep_their_places_in_units_of_their_legs(stroll):
     legs = [skeleton.leg_length(motion.offsets) / skeleton.leg_length(first.offsets) for motion in (a, b)]
     assert legs[0] == pytest.approx(legs[1], rel=1e-4)
     assert np.allclose((b.root - a.root)[:, ::2], np.multiply(legs[0], (0.7, 0.4)))
+
+
+def test_no_top_or_bottom_has_the_colour_of_its_wearer():
+    for person in map(look, range(300)):
+        for garment in person.garments:
+            if Zone.TORSO in garment.zones or Zone.SEAT in garment.zones:
+                assert np.abs(np.log(np.divide(garment.surface.colour, person.skin))).max() > 0.15
