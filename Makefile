@@ -11,7 +11,7 @@ MOCAP ?= $(FOURA_TEST_DATA)/mocap
 demo: install
 	$(BIN)/foura demo --out demo
 
-test: install
+test: install .venv/node_modules
 	$(BIN)/pytest
 
 lint: install
@@ -27,16 +27,19 @@ install: libraries .venv/installed
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[blender,dev]"
 	touch $@
 
+# The Khronos validator, for the export tests. Without npm they skip that check.
+.venv/node_modules: | .venv/installed
+	if command -v npm >/dev/null; then npm install --no-save --prefix .venv gltf-validator@2.0.0-dev.3.10; fi
+
 libraries:
 	@if ! command -v dpkg >/dev/null || dpkg -s $(LIBRARIES) >/dev/null 2>&1; then :; \
 	elif [ "$$(id -u)" = 0 ]; then export DEBIAN_FRONTEND=noninteractive; $(APT); \
 	else echo "Some system libraries are missing. Install them with:"; echo "  sudo sh -c '$(APT)'"; exit 1; fi
 
-# The shipped lifter. Each step resumes if it is interrupted.
+# The shipped lifter. Training resumes if it is interrupted.
 weights: install runs/mediapipe-errors.npz
-	$(BIN)/qgcn train --mocap "$(MOCAP)" --out runs/generic --steps 1250 --compile
-	$(BIN)/qgcn train --mocap "$(MOCAP)" --out runs/final --steps 5500 --compile \
-		--init runs/generic --detector-errors runs/mediapipe-errors.npz --seed 1
+	$(BIN)/qgcn train --mocap "$(MOCAP)" --detector-errors runs/mediapipe-errors.npz \
+		--out runs/final --steps 4500 --compile
 	cp runs/final/qgcn.safetensors qgcn/
 
 runs/mediapipe-errors.npz: | install

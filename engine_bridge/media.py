@@ -50,7 +50,8 @@ def read_radiance(path: Path) -> Float[np.ndarray, "height width 3"]:
         # FFmpeg's converter would clip at 1, so the planes are read as they are: green, blue, red.
         kind = np.float16 if "f16" in frame.format.name else np.float32
         planes = [
-            np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width] for plane in frame.planes
+            np.frombuffer(bytes(plane), kind).reshape(frame.height, -1)[:, : frame.width]
+            for plane in frame.planes
         ]
         radiance = np.stack([planes[channel % len(planes)] for channel in (2, 0, 1)], axis=-1).astype(
             np.float32

@@ -7,7 +7,7 @@ import numpy as np
 from engine_bridge.scene import Image, Scene
 from skeletal.seeds import derive_rng
 
-_LUMA = np.float32([0.299, 0.587, 0.114])
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Drops in a 320x240 picture, their length and width in its pixels, pictures fallen a second, and opacity.
 _FALLING = {"rain": (150, 9, 1, 4.0, 0.22), "snow": (160, 2, 2, 0.3, 0.6)}
 

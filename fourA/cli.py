@@ -308,6 +308,7 @@ def _dataset_outcome(dataset: "Dataset") -> Outcome:
 def _or_next_step(outcome: Outcome, out: Path, rendering: RenderOptions) -> Outcome:
     """With FiveM nothing has been filmed yet."""
     text = f"Wrote a FiveM resource into {out}. Run it in the game, then make the videos with foura collect."
+    text = "\n".join([*outcome.text.splitlines()[:-1], text])
     return Outcome(text, outcome.data) if rendering.engine == "fivem" else outcome
 
 

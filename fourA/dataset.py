@@ -133,7 +133,8 @@ def write_lists(dataset: Dataset, settings: dict[str, Any]) -> None:
     ]
     manifest = {"version": FORMAT_VERSION, "settings": settings, "classes": dataset.classes}
     manifest |= {"clips": [asdict(entry) for entry in dataset.entries]}
-    write_lines(dataset.folder / "train.txt", (f"{row['file_name']} {row['label_id']}" for row in rows))
+    # Hugging Face would take a list named train.txt for the whole of the training split.
+    write_lines(dataset.folder / "annotations.txt", (f"{row['file_name']} {row['label_id']}" for row in rows))
     write_lines(dataset.folder / "classes.txt", dataset.classes)
     write_lines(dataset.folder / "videos/metadata.jsonl", map(json.dumps, rows))
     write_lines(

@@ -13,8 +13,9 @@ from qgcn.data.pool import MotionPool
 from qgcn.losses import loss_terms, total_loss
 from skeletal.detector_errors import DetectorErrors
 
-_WARM_UP, _DECAY = 0.02, 0.6
-"""The shares of a run over which the learning rate rises and falls."""
+_WARM_UP_STEPS = 130
+_DECAY = 0.6
+"""The share of a run over which the learning rate falls."""
 _MIN_MUON_SIDE = 128
 
 
@@ -68,8 +69,9 @@ class Learner(lightning.LightningModule):
         return DataLoader(batches, None, num_workers=min(workers, 4), multiprocessing_context=context)
 
     def training_step(self, batch: tuple[Observation, Truth], index: int) -> None:
-        progress = (self.current_epoch * self.config.validate_every + index + 0.5) / self.config.steps
-        rate = self.config.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _DECAY)
+        step, steps = self.current_epoch * self.config.validate_every + index + 0.5, self.config.steps
+        rising, falling = step / min(_WARM_UP_STEPS, steps / 10), (1 - step / steps) / _DECAY
+        rate = self.config.learning_rate * min(rising, 1, falling)
         loss = total_loss(self.terms(*batch))
         self.network.zero_grad()
         self.manual_backward(loss)

@@ -142,5 +142,7 @@ def adults(
         rest = model(
             phenotype_kwargs={k: torch.as_tensor(v) for k, v in values.items()}, local_changes_kwargs=belly
         )
-        shapes.append(rest["rest_vertices"].float().numpy()[..., [0, 2, 1]] * np.float32([1, 1, -1]))
+        shapes.append(
+            rest["rest_vertices"].float().numpy()[..., [0, 2, 1]] * np.array([1, 1, -1], np.float32)
+        )
     return np.concatenate(shapes)

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int, UInt8, UInt16
 from engine_bridge.labels import kernels
 from engine_bridge.raster import crowd, tracing
 from engine_bridge.raster.backdrop import Backdrop
-from engine_bridge.raster.triangles import rasterise, window
+from engine_bridge.raster.triangles import f32, rasterise, window
 from engine_bridge.scene import Scene
 from skeletal import rotations as rot
 from skeletal import skeleton
@@ -89,7 +89,7 @@ class Geometry:
         seen = kernels.seen_next(rays, depths, (self._rotations[frame + 1].T @ step).astype(np.float32))
         if any(camera.distortion):
             return camera.to_pixels(np.dstack([*seen, np.ones_like(depths)])) - self._centres
-        return kernels.pinhole_flow(rays, seen, np.float32(camera.focal))
+        return kernels.pinhole_flow(rays, seen, f32(camera.focal))
 
     @cached_property
     def _centres(self) -> Float[np.ndarray, "height width 2"]:

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from engine_bridge.raster import shading, shadows, tracing
 from engine_bridge.raster.edges import edge_rays, resolve
 from engine_bridge.raster.shading import FLOOR_MAP_METRES, FLOOR_MAP_SIDE
+from engine_bridge.raster.triangles import f32
 from engine_bridge.scene import CEILING, Image, Scene
 from engine_bridge.sky import panorama
 from skeletal import rotations as rot
@@ -91,7 +92,7 @@ class Backdrop:
             shading.mipmaps(),
             shading.pack_quads(self._floor_light()),
             panorama(light.sky).picture,
-            np.float32(light.sky_strength ** (1 / 2.2)),
+            f32(light.sky_strength ** (1 / 2.2)),
             np.array(haze, np.float32),
         )
 

@@ -7,7 +7,7 @@ from numba import njit
 from engine_bridge.raster.tracing import Rays
 from engine_bridge.scene import Image
 
-_SAMPLES = np.float32([(-3, -1, 1, 3), (-1, 3, -3, 1)]) / 8
+_SAMPLES = np.array([(-3, -1, 1, 3), (-1, 3, -3, 1)], np.float32) / 8
 _ROW = 256
 
 

@@ -43,7 +43,10 @@ def cloth(scene: Scene, crowd: Character) -> Cloth:
     sides = np.array([len(tile) for tile in tiles])
     texels = np.concatenate([tile.reshape(-1, 3) for tile in tiles])
     return Cloth(
-        crowd.uv, crowd.materials, texels, np.int32([np.cumsum(sides**2) - sides**2, sides]).T.copy()
+        crowd.uv,
+        crowd.materials,
+        texels,
+        np.stack([np.cumsum(sides**2) - sides**2, sides], 1, dtype=np.int32),
     )
 
 

@@ -13,8 +13,7 @@ from numba.extending import intrinsic
 LANES = 8
 
 
-@intrinsic
-def cover(
+def _cover(
     _: Any,
     nearest: Any,
     seen: Any,
@@ -64,3 +63,6 @@ def cover(
 
 def _three(code: ir.IRBuilder, values: ir.Value) -> list[ir.Value]:
     return [code.extract_value(values, index) for index in range(3)]
+
+
+cover: Any = intrinsic(_cover)

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from numba import njit
 
-from engine_bridge.raster.triangles import f32
+from engine_bridge.raster.triangles import f32, i32
 from engine_bridge.scene import HORIZON
 
 Rays = Float[np.ndarray, "2 height width"]
@@ -50,9 +50,7 @@ def _inverse(value: float) -> float:
 
 @njit(inline="always")
 def _face(depth: float, tx: float, ty: float, ix: float, iy: float, iz: float) -> int:
-    return (
-        np.int32(ix < 0) if depth == tx else np.int32(2 + (iy < 0)) if depth == ty else np.int32(4 + (iz < 0))
-    )
+    return i32(ix < 0) if depth == tx else i32(2 + (iy < 0)) if depth == ty else i32(4 + (iz < 0))
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

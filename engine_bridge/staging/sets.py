@@ -74,7 +74,7 @@ def outdoors(rng: Rng, clearing: Clearing, weather: Weather) -> Stage:
     if weather == "rain":
         floor = replace(floor, colour=scaled(floor.colour, 0.75), accent=scaled(floor.accent, 0.75))
     near_by, far_off = (
-        clearing.bounds() + rng.uniform(*gap, (2, 2)) * [[-1], [1]] for gap in ((2.5, 7), (15, 35))
+        clearing.bounds() + rng.uniform(low, high, (2, 2)) * [[-1], [1]] for low, high in ((2.5, 7), (15, 35))
     )
     props = _along_walls(rng, near_by, clearing, _street_furniture, (0.5, rng.uniform(2, 9)))
     props += _along_walls(rng, far_off, clearing, _house, (0.0, rng.uniform(3, 25)))

@@ -25,11 +25,13 @@ def encode():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(str(path), "w", options=options or {}) as container:
             stream = container.add_stream(codec, fps)
-            stream.height, stream.width = pictures[0].shape[:2]
+            encoder = stream.codec_context
+            encoder.height, encoder.width = pictures[0].shape[:2]
+            encoder.qmax = 4 if codec == "mpeg4" else encoder.qmax
             if degrees:
                 stream.set_display_rotation(degrees)
             if milliseconds is not None:
-                stream.codec_context.time_base = Fraction(1, 1000)
+                encoder.time_base = Fraction(1, 1000)
             for number, picture in enumerate(pictures):
                 frame = av.VideoFrame.from_ndarray(picture.copy(), "rgb24")
                 frame.pts = number if milliseconds is None else milliseconds[number]

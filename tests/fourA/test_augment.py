@@ -10,7 +10,7 @@ import fourA
 from fourA.footage import open_footage
 
 HOSTILE = "<b>weight training & co"
-SMALL = fourA.RenderOptions(views=2, size="96x72")
+SMALL = fourA.RenderOptions(views=2, size="96x72", labels=("joints",))
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_good_clips_are_filmed_and_bad_ones_accounted_for(made):
 
 def test_mmaction2_lists_have_one_space_a_line_and_the_right_labels(made):
     classes = (made.folder / "classes.txt").read_text().splitlines()
-    rows = [line.split(" ") for line in (made.folder / "train.txt").read_text().splitlines()]
+    rows = [line.split(" ") for line in (made.folder / "annotations.txt").read_text().splitlines()]
     assert all((made.folder / "videos" / path).exists() for path, _ in rows)
     assert [classes[int(label)] for _, label in rows] == [HOSTILE] * 6 + ["wave"] * 12
 
