@@ -82,7 +82,7 @@ def main(
             )
             print(
                 "| flip test | DARK | largest gap, px | points past 0.1 px | largest score gap "
-                "| mmpose, ms a person | fourA, ms a person | speed-up | in processor time |"
+                "| mmpose, ms a person | fourA, ms a person | speed-up | speed-up in processor time |"
             )
             print("| --- " * 9 + "|")
             for ours.flip_test, ours.dark in product((True, False), repeat=2):

@@ -24,8 +24,6 @@ from skeletal.landmarks import POINT_COUNT
 
 STRIDE = 4
 _USUAL_SIZES = {32: (192, 256), 48: (288, 384)}
-# Wider branches have too few tiles to repay reading filters of four times the size.
-_WINOGRAD_CHANNELS = 192
 
 
 class Network(nn.Module):
@@ -129,9 +127,7 @@ def _for_inference(network: Network, device: str) -> nn.Module:
                 setattr(module, next_name, nn.Identity())
     if device == "cpu":
         for module in (*network.backbone.stage2, *network.backbone.stage3, *network.backbone.stage4):
-            for index, branch in enumerate(module.branches):
-                if branch[0].conv1.in_channels <= _WINOGRAD_CHANNELS:
-                    module.branches[index] = _WinogradBranch(branch)
+            module.branches = nn.ModuleList(map(_WinogradBranch, module.branches))
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

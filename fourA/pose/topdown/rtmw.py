@@ -51,6 +51,9 @@ class RTMW:
         if [axis.shape[1:-1] for axis in scores] != [(POINT_COUNT,)] * 2:
             shapes = [axis.shape for axis in scores]
             raise InputError(f"{path}: must give x and y scores for {POINT_COUNT} points, not {shapes}")
+        if scores[0].shape[-1] * self.size[1] != scores[1].shape[-1] * self.size[0]:
+            # Not named simcc_x and simcc_y, but their lengths tell which is which.
+            self.outputs.reverse()
 
     def __call__(
         self, pictures: Sequence[Picture], boxes: Float[np.ndarray, "people 4"]

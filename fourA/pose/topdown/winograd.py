@@ -12,18 +12,18 @@ from typing import Any
 import numba
 import numpy as np
 from jaxtyping import Float32
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 LANES = 16
 """Channels in a vector."""
-_TILES = 12 if binding.get_host_cpu_features().get("avx512f") else 6
-"""Tiles whose sums fit in the registers at once."""
-_GROUPS = 36 // _TILES
-"""Groups of tiles that share a pass over the filters."""
+_TILES = 6
+_SPANS = (3, 2, 1) if "+avx512f" in codegen.get_host_cpu_features() else (1,)
+"""The registers hold the sums of `_TILES` tiles for one of these numbers of vectors."""
 _GROUP = _TILES * LANES
+"""Floats in the innermost two axes of transformed tiles: (group of tiles, vector, 36, tile, lane)."""
 
 # These points round several times less than the usual 0, 1, -1, 2, -2. The last row is the point at infinity.
 _POINTS = np.array([0, 0.625, -0.625, 1.5, -1.5])
@@ -35,9 +35,10 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 def transform_filters(
     filters: Float32[np.ndarray, "outputs inputs 3 3"],
-) -> Float32[np.ndarray, "36 outputs/16 inputs 16"]:
+) -> Float32[np.ndarray, "36 panels inputs span"]:
     """A convolution's weights, in the order that `residual_blocks` reads them."""
-    taps = filters.reshape(-1, LANES, filters.shape[1], 9).transpose(3, 0, 2, 1)
+    span = next(count * LANES for count in _SPANS if len(filters) % (count * LANES) == 0)
+    taps = filters.reshape(-1, span, filters.shape[1], 9).transpose(3, 0, 2, 1)
     transformed = _zeros(36, *taps.shape[1:])
     transformed[:] = np.tensordot(np.kron(_G, _G), taps, 1)
     return transformed
@@ -59,6 +60,13 @@ class _Code:
 
     def store(self, vector: ir.Value, address: ir.Value) -> None:
         self.builder.store(vector, self.builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+    def prefetch(self, address: ir.Value) -> None:
+        arguments = [self.builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        self.builder.call(
+            cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0"), arguments
+        )
 
     def spread(self, number: ir.Value) -> ir.Value:
         first = self.builder.insert_element(_VECTOR(None), number, cgutils.int32_t(0))
@@ -111,19 +119,33 @@ def _enter(code: _Code, corner: ir.Value, row: ir.Value, column: ir.Value, targe
 
 
 @_step
-def _multiply(code: _Code, tiles: ir.Value, filters: ir.Value, vectors: ir.Value, target: ir.Value) -> None:
-    builder = code.builder
-    sums = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in range(_TILES)]
+def _multiply(code: _Code, span: ir.Value, *operands: ir.Value) -> None:
+    for count in _SPANS:
+        with code.builder.if_then(code.builder.icmp_signed("==", span, span.type(count))):
+            _multiply_panel(code, count, *operands)
+
+
+def _multiply_panel(
+    code: _Code, span: int, tiles: ir.Value, filters: ir.Value, vectors: ir.Value, target: ir.Value
+) -> None:
+    """One of the 36 places of `_TILES` tiles: from all input `vectors` to `span` vectors of outputs."""
+    builder, stride = code.builder, cgutils.intp_t(span * LANES * LANES)
+    sums = [[cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in range(span)] for _ in range(_TILES)]
     with cgutils.for_range(builder, vectors) as loop:
         inputs = code.at(tiles, builder.mul(loop.index, cgutils.intp_t(36 * _GROUP)))
-        panel = code.at(filters, builder.mul(loop.index, cgutils.intp_t(LANES * LANES)))
-        for lane in range(LANES):
-            weights = code.load(code.at(panel, lane * LANES))
-            for tile, total in enumerate(sums):
-                value = code.spread(builder.load(code.at(inputs, tile * LANES + lane)))
-                builder.store(code.add_product(builder.load(total), value, weights), total)
-    for tile, total in enumerate(sums):
-        code.store(builder.load(total), code.at(target, tile * LANES))
+        panel = code.at(filters, builder.mul(loop.index, stride))
+        with cgutils.for_range(builder, cgutils.intp_t(LANES)) as lane:
+            weights = code.at(panel, builder.mul(lane.index, cgutils.intp_t(span * LANES)))
+            for v in range(span):
+                # Filters come from main memory, so the next panel is asked for during this one.
+                code.prefetch(code.at(weights, v * LANES, builder.mul(vectors, stride)))
+            for tile, totals in enumerate(sums):
+                value = code.spread(builder.load(code.at(inputs, lane.index, tile * LANES)))
+                for v, total in enumerate(totals):
+                    weight = code.load(code.at(weights, v * LANES))
+                    builder.store(code.add_product(builder.load(total), value, weight), total)
+    for tile, v in np.ndindex(_TILES, span):
+        code.store(builder.load(sums[tile][v]), code.at(target, tile * LANES + v * 36 * _GROUP))
 
 
 @_step
@@ -157,20 +179,22 @@ def _convolve(
     """`source` and `target` have a border of one pixel. `tiles` and `sums` are room to work in."""
     height, width, channels = source.shape
     across, row, vectors = width // 4, width * channels, channels // LANES
-    count = height // 4 * across
-    for first in range(0, count, _GROUPS * _TILES):
-        taken = min(_GROUPS * _TILES, count - first)
+    count, span = height // 4 * across, filters.shape[-1] // LANES
+    for first in range(0, count, len(tiles)):
+        taken = min(len(tiles), count - first)
         for tile in range(taken):
             corner = 4 * ((first + tile) // across * row + (first + tile) % across * channels)
             slot = tile // _TILES * vectors * 36 * _GROUP + tile % _TILES * LANES
             for v in range(vectors):
                 _enter(((source, corner + v * LANES), row, channels, (tiles, slot + v * 36 * _GROUP)))
         for place in range(36):
-            for v in range(vectors):
+            for v in range(0, vectors, span):
                 panel = (place * vectors + v) * channels * LANES
                 for group in range(-(-taken // _TILES)):
                     slot = (group * vectors * 36 + place) * _GROUP
-                    _multiply(((tiles, slot), (filters, panel), vectors, (sums, slot + v * 36 * _GROUP)))
+                    _multiply(
+                        (span, (tiles, slot), (filters, panel), vectors, (sums, slot + v * 36 * _GROUP))
+                    )
         for tile in range(taken):
             corner = 4 * ((first + tile) // across * row + (first + tile) % across * channels)
             slot = tile // _TILES * vectors * 36 * _GROUP + tile % _TILES * LANES
@@ -187,13 +211,14 @@ def _zeros(*shape: int) -> Float32[np.ndarray, "..."]:
 
 def residual_blocks(
     features: Float32[np.ndarray, "height width channels"],
-    filters: list[Float32[np.ndarray, "36 channels/16 channels 16"]],
+    filters: list[Float32[np.ndarray, "36 panels channels span"]],
     biases: list[Float32[np.ndarray, " channels"]],
 ) -> Float32[np.ndarray, "height width channels"]:
     """x = ReLU(x + second(ReLU(first(x)))), for each pair of padded convolutions in turn."""
     height, width, channels = features.shape
     planes = _zeros(2, height + -height % 4 + 2, width + -width % 4 + 2, channels)
-    tiles, sums = _zeros(2, _GROUPS * _TILES * 36 * channels)
+    # Small filters stay in the cache beside a few tiles; large ones are read once for many.
+    tiles, sums = _zeros(2, 12 if channels <= 64 else 36, 36, channels)
     planes[0, 1 : height + 1, 1 : width + 1] = features
     for index, (weights, bias) in enumerate(zip(filters, biases, strict=True)):
         source, target = planes[index % 2], planes[1 - index % 2]
