@@ -32,7 +32,7 @@ def report(name: str, frames: int, work: Callable[[], object], repeats: int = 3)
 
 def main(video: Path, /, end: float = 10) -> None:
     """Time the stages on the first `end` seconds of `video`, and lifting also on those repeated 30 times."""
-    footage, keypoints = open_footage(video, end=end), fourA.detect(video, end=end)
+    footage, keypoints = open_footage(video, end=end), fourA.detect(video, end=end)[0]
     count = len(keypoints)
 
     def holistic() -> None:

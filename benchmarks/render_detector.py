@@ -1,16 +1,14 @@
 """How often the 2D detector finds the person in default frames: python benchmarks/render_detector.py."""
 
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import av
 import numpy as np
 import tyro
 
 import engine_bridge
+import fourA
 from fourA.demo_motions import demo_motions
-from fourA.pose import open_detector
 from skeletal import landmarks
 from skeletal.corpus import load_corpus
 from skeletal.motion import Motion
@@ -25,12 +23,14 @@ def errors(motion: Motion, number: int, seed: int, folder: Path) -> np.ndarray:
     options = engine_bridge.RenderOptions()
     scene = engine_bridge.sample_scene(motion, options, seed, (number,), number % options.views)
     video = engine_bridge.film(scene, folder / "view.mp4", options).video
-    with closing(open_detector("mediapipe")) as detector, av.open(str(video)) as container:
-        found = [detector(frame.to_ndarray(format="rgb24"), True) for frame in container.decode(video=0)]
+    try:
+        (found,) = fourA.detect(video)
+    except fourA.InputError:
+        return np.full(len(scene.motion), np.inf)
     truth, camera = landmarks.locate(*scene.motion.forward())[:, landmarks.LIMBS], scene.camera
-    points = np.array([each.points[landmarks.LIMBS] for each in found]) * camera.size
+    points = found.points[:, landmarks.LIMBS]
     miss = np.linalg.norm(points - camera.project(truth), axis=-1) * camera.to_camera(truth)[..., 2]
-    return np.where([each.confidence.any() for each in found], np.median(miss, axis=1) / camera.focal, np.inf)
+    return np.where(found.found, np.median(miss, axis=1) / camera.focal, np.inf)
 
 
 def main(scenes: int = 96, frames: int = 15, mocap: Path | None = None, seed: int = 0) -> None:

@@ -52,7 +52,7 @@ def evaluate(
         "cuts": lambda: scores.cuts(motions, settings, seed),
         "trusted": lambda: scores.trusted(motions, methods, settings),
     }
-    tables = {}
+    tables: dict[str, scores.Table] = {}
     for part in parts:
         print(f"measuring {part}", file=sys.stderr, flush=True)
         tables[part] = measure[part]()

@@ -13,7 +13,7 @@ from dsi.options import BASELINES, DEFAULT_METHOD, DEFAULT_SETTINGS, Method, Set
 from skeletal import rotations as rot
 from skeletal import timeline
 from skeletal.errors import InputError
-from skeletal.motion import Motion
+from skeletal.motion import Motion, concatenate
 from skeletal.timeline import Times
 
 
@@ -50,7 +50,7 @@ def interpolate(
         if len(times := grid[max(first, free) : last + 1]):
             units.append(_unit_motion(unit, times, method, settings))
         free = last + 1
-    motion = segmentation.concatenate(units)
+    motion = concatenate(units)
     if not timed:
         motion = replace(motion, times=grid[: len(motion)])
     return segmentation.bridge_units(motion, fps, settings) if bridge and len(motion.cuts) else motion

@@ -147,12 +147,3 @@ def bridge_units(motion: Motion, fps: float, settings: Settings) -> Motion:
     return replace(
         motion, times=times, root=motion.root - np.cumsum(leaps, axis=0), cuts=motion.cuts[:0]
     ).resampled(fps)
-
-
-def concatenate(units: list[Motion]) -> Motion:
-    """The inverse of `Motion.split`, for units in order of time."""
-    arrays = {
-        name: np.concatenate([getattr(unit, name) for unit in units])
-        for name in ("times", "rotations", "root", "confidence")
-    }
-    return Motion(offsets=units[0].offsets, cuts=np.cumsum([len(unit) for unit in units])[:-1], **arrays)

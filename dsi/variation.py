@@ -8,10 +8,9 @@ from jaxtyping import Float
 from scipy.ndimage import gaussian_filter1d
 
 from dsi.blending import blend
-from dsi.segmentation import concatenate
 from skeletal import contacts, limits, skeleton, timeline
 from skeletal import rotations as rot
-from skeletal.motion import Motion
+from skeletal.motion import Motion, concatenate
 from skeletal.skeleton import both
 
 _OFFSET_DEGREES = np.full(skeleton.JOINT_COUNT, 2.0)

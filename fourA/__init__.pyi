@@ -10,7 +10,9 @@ from .dataset import load_dataset as load_dataset
 from .demonstration import demo as demo
 from .detection import detect as detect
 from .detector_errors import measure_detector as measure_detector
+from .options import DetectOptions as DetectOptions
 from .options import InputError as InputError
+from .options import MotionOutput as MotionOutput
 from .options import RecoverOptions as RecoverOptions
 from .options import RenderOptions as RenderOptions
 from .preview import write_comparison as write_comparison
@@ -20,4 +22,5 @@ from .recovery import Motion as Motion
 from .recovery import Recovery as Recovery
 from .recovery import recover as recover
 from .saving import save_motion as save_motion
+from .saving import save_recovery as save_recovery
 from .saving import save_versions as save_versions

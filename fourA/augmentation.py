@@ -16,13 +16,13 @@ from fourA.clips import Clip, find_clips
 from fourA.dataset import Dataset, Entry
 from fourA.options import RecoverOptions
 from fourA.preview import source_frames
-from fourA.recovery import Recovery, recover
+from fourA.recovery import Recovery, check_recovery, recover
 from fourA.report import write_report
 from fourA.saving import check_variants
 from skeletal import timeline
 from skeletal.bvh import write_bvh
 from skeletal.errors import InputError
-from skeletal.files import atomic_write, claim_folder, require_file
+from skeletal.files import atomic_write, claim_folder
 from skeletal.motion import Motion
 from skeletal.parallel import Progress, run_jobs
 from skeletal.seeds import derive_rng
@@ -113,10 +113,7 @@ class _Run:
 
     def check(self) -> None:
         check_variants(self.variants)
-        if self.recovery.fps is not None:
-            timeline.check_fps(self.recovery.fps)
-        if self.recovery.lifter and not self.recovery.lifter.is_dir():
-            require_file(self.recovery.lifter)
+        check_recovery(self.recovery)
         engine_bridge.check_options(self.rendering)
 
     def recover_clip(self, job: tuple[Clip, Entry]) -> Entry:
@@ -125,20 +122,24 @@ class _Run:
             found = recover(
                 clip.path, self.recovery, start=clip.start, end=clip.end, bridge=True, seed=self.seed
             )
-            entry.frames_looked_at, entry.frames_found = len(found.keypoints), len(found.keys)
-            if len(found.motion) < 2:
+            entry.frames_looked_at, entry.frames_found = (
+                len(found.keypoints),
+                int(found.keypoints.found.sum()),
+            )
+            motions = max(found.visits, key=lambda visit: len(visit) * len(visit[0]))
+            if len(motions[0]) < 2:
                 raise InputError("the person is in only one frame")
-            found.motion.save(self.out / entry.recovered)
-            entry.files.append(entry.recovered)
+            entry.people, fps = len(motions), motions[0].fps
+            for motion, name in zip(motions, entry.motions(), strict=True):
+                motion.save(self.out / name)
+                entry.files.append(name)
             first, last = found.keypoints.times[found.keypoints.found][[0, -1]]
-            times = timeline.regular_times(first, last, found.motion.fps)
-            with engine_bridge.VideoWriter(
-                self.out / entry.source_video, _SOURCE_SIZE, found.motion.fps
-            ) as writer:
+            times = timeline.regular_times(first, last, fps)
+            with engine_bridge.VideoWriter(self.out / entry.source_video, _SOURCE_SIZE, fps) as writer:
                 for picture in source_frames(found, times, _SOURCE_SIZE):
                     writer.write(picture)
             entry.files.append(entry.source_video)
-            if self.source_backgrounds:
+            if self.source_backgrounds and found.footage:
                 with atomic_write(self.out / _plate_name(entry)) as partial:
                     Image.fromarray(_background(found)).save(partial, "png")
                 entry.files.append(_plate_name(entry))
@@ -160,33 +161,40 @@ class _Run:
         own, kin, lender = job
         entry = replace(own, views=[], files=list(own.files))
         with _noting_failure(entry):
-            original = Motion.load(self.out / entry.recovered)
+            originals = [Motion.load(self.out / name) for name in entry.motions()]
             plates = [
                 np.asarray(Image.open(self.out / _plate_name(e)))
                 for e in (own, lender)
-                if self.source_backgrounds
+                if _plate_name(e) in e.files
             ]
             for variant in range(self.variants):
-                motion = original
-                if variant:
-                    blends = variant % 2 == 0 and kin.name != entry.name
-                    partner = Motion.load(self.out / kin.recovered) if blends else None
-                    rng = derive_rng(self.seed, entry.name, variant)
-                    motion = dsi.vary(original, rng, mirror=self.mirror, partner=partner)
-                self._film_variant(entry, variant, motion, plates)
+                blends = variant % 2 == 0 < variant and kin.name != entry.name and entry.people == 1
+                partner = Motion.load(self.out / kin.motions()[0]) if blends else None
+                # The same draw for everyone keeps them in step.
+                rngs = [derive_rng(self.seed, entry.name, variant) for _ in originals]
+                motions = [
+                    dsi.vary(motion, rng, mirror=self.mirror, partner=partner) if variant else motion
+                    for motion, rng in zip(originals, rngs, strict=True)
+                ]
+                self._film_variant(entry, variant, motions, plates)
         return entry
 
-    def _film_variant(self, entry: Entry, variant: int, motion: Motion, plates: list[np.ndarray]) -> None:
-        bvh = f"motions/{entry.name}_m{variant}.bvh"
-        write_bvh(motion, self.out / bvh)
-        entry.files.append(bvh)
+    def _film_variant(
+        self, entry: Entry, variant: int, motions: list[Motion], plates: list[np.ndarray]
+    ) -> None:
+        names = entry.motions(f"_m{variant}.bvh")
+        for motion, name in zip(motions, names, strict=True):
+            write_bvh(motion, self.out / name)
+            entry.files.append(name)
         for view in range(self.rendering.views):
             scene = engine_bridge.sample_scene(
-                motion, self.rendering, self.seed, (entry.name, variant), view, plates=plates
+                motions, self.rendering, self.seed, (entry.name, variant), view, plates=plates
             )
             video = self.out / f"videos/{entry.name}_m{variant}_v{view}.mp4"
             record = engine_bridge.film(scene, video, self.rendering).as_json(self.out)
-            entry.views.append(record | {"motion": bvh, "variant": variant, "view": view})
+            entry.views.append(
+                record | {"motion": names[0], "motions": names, "variant": variant, "view": view}
+            )
 
 
 def _plate_name(entry: Entry) -> str:
@@ -196,9 +204,12 @@ def _plate_name(entry: Entry) -> str:
 def _background(found: Recovery) -> np.ndarray:
     """The footage without the person, from only those frames in which the detector found them."""
     assert found.footage is not None
-    keypoints = found.keypoints.take(found.keypoints.found)
-    keypoints = keypoints.take(slice(None, None, len(keypoints) // _PLATE_FRAMES + 1))
-    frames = np.searchsorted(found.footage.times, keypoints.times).tolist()
-    pictures = [picture for _, picture in found.footage.read(frames, _PLATE_SIDE)]
-    points = np.where(keypoints.confidence[..., None] > 0, keypoints.points, np.nan)
+    keypoints, shown = found.keypoints, np.flatnonzero(found.keypoints.found)
+    shown = shown[:: len(shown) // _PLATE_FRAMES + 1]
+    frames, first = np.unique(found.footage.frames_at(keypoints.times[shown]), return_index=True)
+    pictures = [picture for _, picture in found.footage.read(frames.tolist(), _PLATE_SIDE)]
+    people = [person.take(shown[first]) for person in found.people]
+    points = np.stack(
+        [np.where(person.confidence[..., None] > 0, person.points, np.nan) for person in people], axis=1
+    )
     return engine_bridge.background_plate(pictures, points * pictures[0].shape[1] / keypoints.image_size[0])

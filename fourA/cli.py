@@ -10,7 +10,7 @@ from tyro.conf import Positional
 import fourA
 from dsi.options import DEFAULT_METHOD, Method
 from engine_bridge.options import RenderOptions
-from fourA.options import MotionOutput, RecoverOptions, Sparse
+from fourA.options import DetectOptions, MotionOutput, RecoverOptions
 from fourA.pose import PoseName
 from skeletal.command import Outcome, progress_bar, run
 from skeletal.errors import InputError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fourA.dataset import Dataset
     from skeletal.motion import Motion
 
-_RECOVER, _RENDER, _OUTPUT = RecoverOptions(), RenderOptions(), MotionOutput()
+_DETECT, _RECOVER, _RENDER, _OUTPUT = DetectOptions(), RecoverOptions(), RenderOptions(), MotionOutput()
 
 
 def demo(*, out: Path = Path("demo"), seed: int = 0, workers: int | None = None) -> Outcome:
@@ -70,43 +70,46 @@ def detect(
     video: Positional[Path],
     *,
     out: Path,
-    pose: PoseName = "mediapipe",
-    sparse: Sparse | None = None,
     start: float = 0.0,
     end: float | None = None,
-    source_fps: float | None = None,
     seed: int = 0,
+    detection: DetectOptions = _DETECT,
 ) -> Outcome:
     """Find the main person's 133 keypoints in each frame.
 
     Args:
         video: A video, or a folder of numbered images.
-        out: A .npz file.
-        sparse: Look at only a tenth of the frames.
+        out: A .npz file. With --people, each person's number is added to its name.
         start: In seconds.
         end: In seconds.
-        source_fps: The frame rate of a folder of images; by default 30.
     """
     from skeletal.files import is_our_npz, require_writable
+    from skeletal.tracking import check_people
 
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: keypoints are saved as .npz")
-    require_writable(out, is_our_npz)
+    check_people(detection.people)
+    files = (
+        [out.with_stem(f"{out.stem}_{n + 1}") for n in range(detection.people)]
+        if detection.people > 1
+        else [out]
+    )
+    for file in files:
+        require_writable(file, is_our_npz)
     with progress_bar("Detecting") as progress:
-        keypoints = fourA.detect(
-            video,
-            pose=pose,
-            sparse=sparse,
-            start=start,
-            end=end,
-            source_fps=source_fps,
-            seed=seed,
-            progress=progress,
-        )
-    keypoints.save(out)
-    found = int(keypoints.found.sum())
-    text = f"Found the person in {found} of {len(keypoints)} frames; wrote {out}."
-    return Outcome(text, {"out": out, "frames": len(keypoints), "found": found})
+        people = fourA.detect(video, detection, start=start, end=end, seed=seed, progress=progress)
+    files, frames, found = (
+        files[: len(people)],
+        len(people[0]),
+        [int(person.found.sum()) for person in people],
+    )
+    for person, file in zip(people, files, strict=True):
+        person.save(file)
+    lines = [
+        f"Found a person in {n} of {frames} frames; wrote {file}."
+        for n, file in zip(found, files, strict=True)
+    ]
+    return Outcome("\n".join(lines), {"out": files[0], "files": files, "frames": frames, "found": found[0]})
 
 
 def recover(
@@ -124,8 +127,10 @@ def recover(
     """Recover the main person's motion.
 
     Args:
-        source: A video, a folder of images (missing numbers are gaps), or keypoints from detect.
+        source: A video, a folder of images (missing numbers are gaps), or keypoints from detect, mmpose,
+            OpenPose (a folder) or AlphaPose, or as a NumPy array.
         out: A .bvh, .glb, .fbx or .ycd.xml file, or a .npz file, which also keeps confidence and cuts.
+            With --people, each person's number is added to its name. Later visits add _visit2 and so on.
         preview: An .mp4 file for the source and its keypoints beside the character from two angles.
         start: In seconds.
         end: In seconds.
@@ -136,7 +141,12 @@ def recover(
         found = fourA.recover(
             source, recovery, start=start, end=end, untimed=untimed, seed=seed, progress=progress
         )
-    outcome = _saved(found.motion, out, output, seed, len(found.keys))
+    files = fourA.save_recovery(found.visits, out, output, recovery.people > 1, seed)
+    outcome = _saved(found.visits[0][0], files, output, int(found.keypoints.found.sum()))
+    visits = [
+        {"start": float(m[0].times[0]), "duration": m[0].duration, "people": len(m)} for m in found.visits
+    ]
+    outcome = Outcome(outcome.text, {**outcome.data, "visits": visits})
     if preview:
         fourA.write_preview(found, preview)
     return outcome
@@ -197,7 +207,8 @@ def interpolate(
     if plot:
         fourA.plot_angles(source, plot, keys, joint)
     motion = fourA.interpolate(source, keys, method, fps, untimed, bridge)
-    outcome = _saved(motion, out, output, seed, len(set(keys)) if keys else None)
+    files = fourA.save_versions(motion, out, seed=seed, **vars(output))
+    outcome = _saved(motion, files, output, len(set(keys)) if keys else None)
     if preview:
         original = fourA.load_motion(source)
         plain = fourA.interpolate(original, keys, "slerp", fps, untimed, bridge)
@@ -249,6 +260,7 @@ def detector_errors(
     out: Path,
     shots: int = 1500,
     pose: PoseName = "mediapipe",
+    pose_weights: str | None = None,
     seed: int = 0,
     workers: int | None = None,
 ) -> Outcome:
@@ -260,7 +272,8 @@ def detector_errors(
         shots: Stretches of five frames to film.
     """
     with progress_bar("Filming and detecting") as progress:
-        frames = len(fourA.measure_detector(mocap, out, shots, pose, seed, workers, progress).truth)
+        options = DetectOptions(pose=pose, pose_weights=pose_weights)
+        frames = len(fourA.measure_detector(mocap, out, shots, options, seed, workers, progress).truth)
     return Outcome(f"Wrote the errors of {frames} frames to {out}.", {"out": out, "frames": frames})
 
 
@@ -277,11 +290,11 @@ def _check_outputs(out: Path, output: MotionOutput, preview: Path | None) -> Non
         require_writable(preview, is_our_video)
 
 
-def _saved(motion: "Motion", out: Path, output: MotionOutput, seed: int, keys: int | None) -> Outcome:
-    files = fourA.save_versions(motion, out, seed=seed, **vars(output))
+def _saved(motion: "Motion", files: list[Path], output: MotionOutput, keys: int | None) -> Outcome:
     cuts = motion.times[motion.cuts].tolist()
     text = f"Wrote {motion.duration:.2f} s at {motion.fps:.4g} fps to {files[0]}"
-    text += f" and {len(files) - 1} more files." if len(files) > 1 else "."
+    text += f", and {', '.join(file.name for file in files[1:])}." if 1 < len(files) < 10 else "."
+    text += f" With it are {len(files) - 1} more files." * (len(files) >= 10)
     if cuts and not output.split:
         text += f" It has {len(cuts)} cuts, before which the pose is held; --split saves the parts."
     data = {"out": files[0], "files": files, "frames": len(motion), "fps": motion.fps, "keys": keys}

@@ -1,6 +1,7 @@
 """Finding the labelled clips of a source: class folders, one video, or a list."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from fourA.footage import image_files
 from skeletal.errors import InputError, naming
 from skeletal.files import require_file
+from skeletal.foreign_keypoints import looks_like_keypoints, openpose_files
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".gif"}
 VIDEO_SUFFIXES |= {".3gp", ".mts", ".m2ts", ".ts", ".ogv", ".mxf"}
@@ -18,6 +20,10 @@ _COLUMNS = ("path", "label", "start", "end", "group")
 _SYNONYMS = dict.fromkeys(("file", "filename", "file_name", "video"), "path") | {
     "class": "label",
     "action": "label",
+    "start time": "start",
+    "end time": "end",
+    "start_time": "start",
+    "end_time": "end",
 }
 
 
@@ -46,7 +52,10 @@ def find_clips(source: Path) -> list[Clip]:
             is_list = source.suffix.lower() in LIST_SUFFIXES
             clips = list(_listed(source)) if is_list else [Clip(source, _text(source.resolve().parent.name))]
     if not clips:
-        raise InputError(f"{source}: has no videos; it should hold one folder of videos for each class")
+        wanted = (
+            "one folder of videos for each class" if source.is_dir() else "a row of path,label for each clip"
+        )
+        raise InputError(f"{source}: has no videos; it should hold {wanted}")
     return clips
 
 
@@ -55,33 +64,64 @@ def _text(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-def _footage_under(folder: Path) -> Iterator[Path]:
+def video_beside(keypoints: Path) -> Path | None:
+    """The video that a keypoint file, or OpenPose's folder, is named after."""
+    folder, stem = keypoints.parent, keypoints.stem.removeprefix("results_")
+    if keypoints.is_dir():
+        folder, stem = keypoints, openpose_files(keypoints)[0].stem.rsplit("_", 2)[0]
+    spellings = (stem + spelt for suffix in sorted(VIDEO_SUFFIXES) for spelt in (suffix, suffix.upper()))
+    return next((folder / name for name in spellings if (folder / name).is_file()), None)
+
+
+def _footage_under(folder: Path) -> list[Path]:
+    """Keypoints stand for the video that they are named after."""
+    if openpose_files(folder):
+        return [folder]
+    found, replaced = [], set()
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX")) or (path.is_dir() and any(path.glob(".foura-dataset"))):
             continue
         if path.is_dir():
-            yield from list(_footage_under(path)) or [path] * (len(image_files(path)) > 1)
+            found += _footage_under(path) or [path] * (len(image_files(path)) > 1)
         elif path.suffix.lower() in VIDEO_SUFFIXES:
-            yield path
+            found.append(path)
+        elif looks_like_keypoints(path):
+            found.append(path)
+            replaced.add(video_beside(path))
+    return [path for path in found if path not in replaced]
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each line, less any empty columns on the left."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError("is not UTF-8 text; save it as CSV UTF-8") from error
+    separator = max("\t;,|", key=lambda mark: sum(mark in line for line in text.splitlines()))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from error
+    margin = min(
+        (next(n for n, cell in enumerate(cells) if cell) for _, cells in rows if any(cells)), default=0
+    )
+    return ((number, cells[margin:]) for number, cells in rows)
 
 
 def _listed(path: Path) -> Iterator[Clip]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError("is not UTF-8 text; save it as CSV UTF-8") from error
-    separator = max("\t;,|", key=lambda mark: sum(mark in line for line in lines))
     columns: list[str] | None = None
-    for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), start=1):
-        cells = [cell.strip() for cell in cells]
+    for number, cells in _rows(path):
         if sum(map(bool, cells)) < (1 if columns else 2):
             continue
         names = [_SYNONYMS.get(cell.lower(), cell.lower()) for cell in cells]
-        if {"path", "label"} <= set(names):
-            if unread := [
-                name for name in names if name not in _COLUMNS and name.startswith(("start", "end"))
-            ]:
+        if {"path", "label"} <= set(names) or (not columns and len(set(names) & set(_COLUMNS)) > 1):
+            if missing := [name for name in ("path", "label") if name not in names]:
+                raise InputError(f"line {number}: the header has no column named {missing[0]}")
+            if unread := [n for n in names if n not in _COLUMNS and n.startswith(("start", "end"))]:
                 raise InputError(f"line {number}: name the time columns start and end, not {unread[0]!r}")
+            if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+                raise InputError(f"line {number}: two columns give the {twice[0]}")
             columns = names
             continue
         columns = columns or list(_COLUMNS)
@@ -95,7 +135,7 @@ def _listed(path: Path) -> Iterator[Clip]:
 
 
 def _seconds(text: str, line: int) -> float | None:
-    if not re.fullmatch(r"((\d+:){0,2}\d*[.,]?\d+)?", text):
+    if not re.fullmatch(r"((\d+:){0,2}\d*[.,]?\d+([eE][-+]?\d\d?)?)?", text):
         raise InputError(f"line {line}: {text!r} is not a time; write seconds or h:mm:ss")
     parts = text.replace(",", ".").split(":")
     return sum(float(part) * 60**place for place, part in enumerate(reversed(parts))) if text else None

@@ -35,6 +35,7 @@ class Entry:
     error: str | None = None
     frames_looked_at: int = 0
     frames_found: int = 0
+    people: int = 1
     views: list[dict[str, Any]] = field(default_factory=list)
     """Each with its `video`, `motion`, `variant`, `view`, camera angles and `files`."""
     files: list[str] = field(default_factory=list)
@@ -45,10 +46,9 @@ class Entry:
         """The source with its keypoints. Not named .mp4, so that no loader takes it for a sample."""
         return f"sources/{self.name}.m4v"
 
-    @property
-    def recovered(self) -> str:
-        """The motion as recovered, with its confidence."""
-        return f"motions/{self.name}.npz"
+    def motions(self, ending: str = ".npz") -> list[str]:
+        """A file for each person; by default their motion as recovered, with its confidence."""
+        return [f"motions/{self.name}{f'.{n + 1}' * (n > 0)}{ending}" for n in range(self.people)]
 
     def written(self) -> set[str]:
         """All its files."""

@@ -1,16 +1,16 @@
-"""From footage to one person's keypoints."""
+"""From footage to the main people's keypoints."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from itertools import count
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from fourA.footage import Footage, Picture, open_footage
-from fourA.options import Sparse
-from fourA.pose import PoseName, open_detector
-from fourA.pose.detector import track
-from skeletal import timeline
+from fourA.options import DetectOptions, Sparse
+from fourA.pose import PoseName, topdown
+from skeletal import timeline, tracking
 from skeletal.errors import InputError
 from skeletal.keypoints import Keypoints
 from skeletal.parallel import Progress
@@ -24,17 +24,27 @@ _SHORTEST_SIGHTING = 0.25
 
 def detect(
     video: Path | str,
+    options: DetectOptions | None = None,
     *,
-    pose: PoseName = "mediapipe",
-    sparse: Sparse | None = None,
     start: float = 0.0,
     end: float | None = None,
-    source_fps: float | None = None,
     seed: int = 0,
     progress: Progress | None = None,
-) -> Keypoints:
-    """The main person's keypoints in a video or a folder of images, from `start` to `end` seconds."""
-    return detect_in(open_footage(Path(video), start, end, source_fps), pose, sparse, seed, progress)
+) -> list[Keypoints]:
+    """Each person's keypoints in a video or a folder of images, the main actor's first."""
+    options = options or DetectOptions()
+    return detect_in(open_footage(Path(video), start, end, options.source_fps), options, seed, progress)
+
+
+def check_detection(options: DetectOptions) -> None:
+    """Raise now, before any long work, for options that cannot be used."""
+    tracking.check_people(options.people)
+    if options.pose not in get_args(PoseName):
+        raise InputError(f"pose must be one of {', '.join(get_args(PoseName))}, not {options.pose!r}")
+    if options.pose != "mediapipe":
+        topdown.check_model(options.pose, options.pose_weights)
+    elif options.pose_weights:
+        raise InputError("mediapipe takes no weights; name their model with --pose hrnet, rtmw or mmpose")
 
 
 def kept_frames(count: int, sparse: Sparse | None, seed: int, clip: Path) -> Sequence[int]:
@@ -45,27 +55,27 @@ def kept_frames(count: int, sparse: Sparse | None, seed: int, clip: Path) -> Seq
 
 
 def detect_in(
-    footage: Footage, pose: PoseName, sparse: Sparse | None, seed: int, progress: Progress | None = None
-) -> Keypoints:
+    footage: Footage, options: DetectOptions, seed: int, progress: Progress | None = None
+) -> list[Keypoints]:
     """`detect`, on footage that is already open."""
-    frames = kept_frames(len(footage.times), sparse, seed, footage.path)
+    from fourA.pose.tracks import track  # MediaPipe is needed for nothing else
+
+    check_detection(options)
+    frames, done = kept_frames(len(footage.times), options.sparse, seed, footage.path), count(1)
 
     def pictures() -> Iterator[tuple[float, Picture]]:
-        for done, (frame, picture) in enumerate(footage.read(frames, _LONGEST_SIDE), start=1):
+        for frame, picture in footage.read(frames, _LONGEST_SIDE):
             yield footage.times[frame], picture
             if progress:
-                progress(done, len(frames))
+                progress(next(done), 2 * len(frames))
 
-    with closing(open_detector(pose)) as detector:
-        keypoints = track(detector, pictures(), footage.size, footage.fps)
-    found = keypoints.times[keypoints.found]
-    if len(found) == 0:
+    people = [k for k in track(pictures, len(frames), footage.size, footage.fps, options) if k.found.any()]
+    if not people:
         raise InputError(f"{footage.path}: nobody was found in it")
-    if (
-        len(found) < len(frames) / 2
-        and min(np.ptp(found), len(found) * np.ptp(footage.times) / len(frames)) < _SHORTEST_SIGHTING
-    ):
+    found = people[0].times[people[0].found]
+    seconds = min(np.ptp(found), len(found) * np.ptp(footage.times) / len(frames))
+    if len(found) < len(frames) / 2 and seconds < _SHORTEST_SIGHTING:
         raise InputError(
             f"{footage.path}: nobody was found in it, except in {len(found)} of {len(frames)} frames"
         )
-    return keypoints
+    return people

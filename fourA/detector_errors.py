@@ -1,14 +1,14 @@
 """Films motion capture and records what the real detector makes of it, for `qgcn train` to imitate."""
 
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import engine_bridge
-from fourA.pose import PoseName, open_detector
-from fourA.pose.detector import track
+from fourA.detection import check_detection
+from fourA.options import DetectOptions
+from fourA.pose.tracks import track
 from skeletal import landmarks
 from skeletal import rotations as rot
 from skeletal.corpus import load_corpus
@@ -29,12 +29,14 @@ def measure_detector(
     mocap: Path,
     out: Path,
     shots: int = 1500,
-    pose: PoseName = "mediapipe",
+    options: DetectOptions | None = None,
     seed: int = 0,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> DetectorErrors:
     """Film `shots` short stretches of the `train` split of `mocap`, and save the detector's errors."""
+    options = options or DetectOptions()
+    check_detection(options)
     require_writable(out, is_our_npz)
     motions = list(load_corpus(mocap, "train").values())
     rng = derive_rng(seed, "shots")
@@ -44,7 +46,7 @@ def measure_detector(
         start = rng.choice(motions[chosen].times)
         jobs.append((number, motions[chosen].at(start + np.arange(_SHOT_FRAMES) / _SHOT_FPS)))
     results = {}
-    for (number, _), result in run_jobs(partial(_measure_shot, pose, seed), jobs, workers, progress):
+    for (number, _), result in run_jobs(partial(_measure_shot, options, seed), jobs, workers, progress):
         results[number] = result
     if not any(len(truth) for truth, _, _ in results.values()):
         raise InputError(f"{mocap}: the detector found nobody in {shots} shots of it")
@@ -54,19 +56,16 @@ def measure_detector(
 
 
 def _measure_shot(
-    pose: PoseName, seed: int, job: tuple[int, Motion]
+    detection: DetectOptions, seed: int, job: tuple[int, Motion]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     number, motion = job
     options = engine_bridge.RenderOptions(views=8, size=_SIZES[number // 8 % len(_SIZES)])
     scene = engine_bridge.sample_scene(motion, options, seed, (number,), number % 8)
     camera, body = scene.camera, slice(landmarks.BODY_COUNT)
-    with closing(open_detector(pose)) as detector:
-        found = track(
-            detector,
-            zip(scene.motion.times, engine_bridge.frames(scene), strict=True),
-            camera.size,
-            scene.fps,
-        )
+    pictures = list(zip(scene.motion.times, engine_bridge.frames(scene), strict=True))
+    if not (people := track(pictures.copy, len(pictures), camera.size, scene.fps, detection)):
+        return np.zeros((0, body.stop, 3)), np.zeros((0, body.stop, 3)), np.zeros((0, body.stop))
+    found = people[0]
 
     points = landmarks.locate(*scene.motion.forward())[:, body]
     seen = camera.to_camera(points)

@@ -42,6 +42,10 @@ class Footage(ABC):
     def read(self, frames: Sequence[int], longest_side: int) -> Iterator[tuple[int, Picture]]:
         """These increasing `frames` with their numbers, shrunk to at most `longest_side` pixels."""
 
+    def frames_at(self, times: timeline.Times) -> list[int]:
+        """The numbers of the frames nearest `times`."""
+        return np.rint(np.interp(times, self.times, np.arange(len(self.times)))).astype(int).tolist()
+
     def shrunk_size(self, longest_side: int) -> tuple[int, int]:
         """The size of the pictures that `read` gives."""
         scale = min(1, longest_side / max(self.size))

@@ -13,24 +13,36 @@ from skeletal.errors import InputError as InputError
 Sparse = Literal["res"]
 
 
-@dataclass(frozen=True)
-class RecoverOptions:
-    """How motion is recovered from footage."""
+@dataclass(frozen=True, kw_only=True)
+class DetectOptions:
+    """How people are found in footage."""
 
     sparse: Sparse | None = None
     """Look at only a tenth of the frames, drawn by the paper's Random Extracting Strategy."""
+    people: int = 1
+    """The most people to follow at once."""
+    source_fps: float | None = None
+    """The frame rate of numbered images, or of another tool's keypoints; by default 30."""
+    pose: PoseName = "mediapipe"
+    """The 2D model."""
+    pose_weights: str | None = None
+    """For hrnet, rtmw and mmpose: a file, or the name of a published model."""
+    device: Device = "auto"
+    """Where the lifter and those models run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecoverOptions(DetectOptions):
+    """How motion is recovered from footage or keypoints."""
+
+    image_size: str | None = None
+    """The size of the pictures that another tool's keypoints come from, such as 1920x1080."""
     fps: float | None = None
     """The motion's frame rate; by default the footage's, and at least 30."""
-    source_fps: float | None = None
-    """The frame rate of a folder of numbered images; by default 30."""
-    pose: PoseName = "mediapipe"
-    """The 2D detector."""
     lifter: Path | None = None
     """A `qgcn train` run or a weights file; by default the shipped network."""
     method: Method = DEFAULT_METHOD
     """How the frames between key poses are made."""
-    device: Device = "auto"
-    """Where the lifter runs."""
 
 
 @dataclass(frozen=True)

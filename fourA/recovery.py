@@ -7,28 +7,52 @@ import numpy as np
 
 import dsi
 import qgcn
-from fourA.detection import detect_in, kept_frames
+from fourA.clips import video_beside
+from fourA.detection import check_detection, detect_in, kept_frames
 from fourA.footage import Footage, open_footage
 from fourA.options import RecoverOptions
 from skeletal import timeline
-from skeletal.errors import naming
+from skeletal.errors import InputError, naming
+from skeletal.foreign_keypoints import holds_keypoints
+from skeletal.keypoint_files import load_people, parse_size
 from skeletal.keypoints import Keypoints
-from skeletal.motion import Motion
+from skeletal.motion import Motion, concatenate
 from skeletal.parallel import Progress
 
 
 @dataclass(frozen=True, eq=False)
 class Recovery:
-    """A recovered motion, and the steps on the way to it."""
+    """Recovered motions, and what they were recovered from."""
 
     footage: Footage | None
-    """None where the input was keypoints."""
-    keypoints: Keypoints
-    keys: Motion
-    """A pose for each frame that showed the person."""
-    motion: Motion
+    """None where the input was keypoints alone."""
+    people: list[Keypoints]
+    """The main actor's first."""
+    visits: list[list[Motion]]
+    """For each stretch in which someone is in view, the motions of those in it, in one space and time."""
     timed: bool
-    """Whether `motion` runs on the footage's clock."""
+    """Whether the motions run on the footage's clock."""
+
+    @property
+    def keypoints(self) -> Keypoints:
+        """The main actor's."""
+        return self.people[0]
+
+    @property
+    def motion(self) -> Motion:
+        """The main actor's visits in a row, with a cut between them."""
+        return concatenate([motions[0] for motions in self.visits])
+
+
+def check_recovery(options: RecoverOptions) -> None:
+    """Raise now, before any long work, for options that cannot be used."""
+    check_detection(options)
+    parse_size(options.image_size)
+    for rate in (options.fps, options.source_fps):
+        if rate is not None:
+            timeline.check_fps(rate)
+    if options.lifter and not options.lifter.exists():
+        raise InputError(f"{options.lifter}: no such file")
 
 
 def recover(
@@ -42,33 +66,58 @@ def recover(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Recovery:
-    """The main person's motion in a video, a folder of images or a keypoint file.
+    """The main people's motion in a video, a folder of images, or any tool's keypoints.
 
     With `untimed`, or unnumbered images, the frames are only in order, at unknown times.
-    With `bridge`, the unit motions on either side of a cut are joined by a short transition.
+    With `bridge`, a single person's visits and unit motions are joined by short transitions.
     """
     source, options = Path(source), options or RecoverOptions()
-    if options.fps is not None:
-        timeline.check_fps(options.fps)
-    if source.suffix.lower() == ".npz":
-        footage, keypoints = None, _stored_keypoints(source, options, start, end, seed)
+    check_recovery(options)
+    if holds_keypoints(source):
+        footage, people = _stored(source, options, start, end, seed)
     else:
         footage = open_footage(source, start, end, options.source_fps)
-        keypoints = detect_in(footage, options.pose, options.sparse, seed, progress)
+        people = detect_in(footage, options, seed, progress)
     timed = not untimed and (footage is None or footage.timed)
-    fps = options.fps or max(keypoints.fps, timeline.DEFAULT_FPS)
+    fps = options.fps or max(people[0].fps, timeline.DEFAULT_FPS)
+    alone = len(people) == 1
 
-    seen = keypoints if timed else replace(keypoints, times=np.arange(len(keypoints), dtype=float))
     with naming(source):
-        keys = qgcn.lift(seen, options.lifter, options.device)
-        motion = dsi.interpolate(keys, fps, options.method, timed=timed, bridge=bridge)
-    return Recovery(footage, keypoints, keys, motion, timed)
+        if not (timed or alone):
+            raise InputError("has no timestamps, without which several people cannot be kept in step")
+        seen = people if timed else [replace(people[0], times=np.arange(len(people[0]), dtype=float))]
+        visits = qgcn.lift_visits(seen, options.lifter, options.device)
+        if alone and (bridge or not timed):
+            visits = [[concatenate([keys for (keys,) in visits])]]
+        visits = [
+            [
+                dsi.interpolate(keys, fps, options.method, timed=timed, bridge=bridge and alone)
+                for keys in visit
+            ]
+            for visit in visits
+        ]
+    return Recovery(footage, people, [_in_step(motions, fps) for motions in visits], timed)
 
 
-def _stored_keypoints(
+def _stored(
     path: Path, options: RecoverOptions, start: float, end: float | None, seed: int
-) -> Keypoints:
-    keypoints = Keypoints.load(path)
-    with naming(path):
-        keypoints = keypoints.take(timeline.within(keypoints.times, start, end))
-    return keypoints.take(np.array(kept_frames(len(keypoints), options.sparse, seed, path)))
+) -> tuple[Footage | None, list[Keypoints]]:
+    """The video beside a keypoint file supplies the rate and size that the file lacks."""
+    footage = open_footage(video) if (video := video_beside(path)) else None
+
+    def choose(times: timeline.Times) -> list[int]:
+        inside = np.flatnonzero(timeline.within(times, start, end))
+        return inside[list(kept_frames(len(inside), options.sparse, seed, path))].tolist()
+
+    fps = options.source_fps or (footage.fps if footage else None)
+    size = parse_size(options.image_size) or (footage.size if footage else None)
+    people = load_people(path, options.people, fps, size, choose)
+    return footage if footage and people[0].times[-1] < footage.times[-1] + 1 / footage.fps else None, people
+
+
+def _in_step(motions: list[Motion], fps: float) -> list[Motion]:
+    """On the same frames, since a BVH file has no start time. Whoever is not in view holds still."""
+    if len(motions) == 1:
+        return motions
+    times = timeline.regular_times(min(m.times[0] for m in motions), max(m.times[-1] for m in motions), fps)
+    return [motion.at(times) for motion in motions]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import dsi
 import engine_bridge
+from fourA.options import MotionOutput
 from skeletal import motion_files
 from skeletal.bvh import Units
 from skeletal.errors import InputError
@@ -36,6 +37,24 @@ def check_variants(variants: int) -> None:
         raise InputError(f"variants must be from 1 to {MAX_VARIANTS}, not {variants}")
 
 
+def tagged(path: Path, tag: str, ending: str) -> Path:
+    """`path` with `tag` before its `ending`."""
+    cut = len(path.name) - len(ending)
+    return path.with_name(path.name[:cut] + tag + path.name[cut:])
+
+
+def save_recovery(
+    visits: list[list[Motion]], out: Path | str, output: MotionOutput, numbered: bool = False, seed: int = 0
+) -> list[Path]:
+    """Save everyone in `visits`. People are `<name>_1` and so on; later visits add `_visit2` and so on."""
+    out, written = Path(out), []
+    for visit, motions in enumerate(visits, start=1):
+        for person, motion in enumerate(motions, start=1):
+            tag = f"_{person}" * (numbered or len(motions) > 1) + f"_visit{visit}" * (visit > 1)
+            written += save_versions(motion, tagged(out, tag, _ending(out)), seed=seed, **vars(output))
+    return written
+
+
 def save_versions(
     motion: Motion,
     out: Path | str,
@@ -51,12 +70,11 @@ def save_versions(
     """
     check_variants(variants)
     out, written = Path(out), []
-    cut = len(out.name) - len(_ending(out))
     for variant in range(variants):
         version = dsi.vary(motion, derive_rng(seed, "variant", variant), mirror=mirror) if variant else motion
         for unit, piece in enumerate(version.split() if split else [version], start=1):
             tag = f"_m{variant}" * (variant > 0) + f"_unit{unit}" * split
-            written.append(out.with_name(out.name[:cut] + tag + out.name[cut:]))
+            written.append(tagged(out, tag, _ending(out)))
             save_motion(piece, written[-1], units, seed)
     return written
 

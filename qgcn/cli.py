@@ -49,21 +49,29 @@ def evaluate(
 
 
 def lift(
-    keypoints: Positional[Path], *, out: Path, lifter: Path | None = None, device: Device = "auto"
+    keypoints: Positional[Path],
+    *,
+    out: Path,
+    source_fps: float | None = None,
+    image_size: str | None = None,
+    lifter: Path | None = None,
+    device: Device = "auto",
 ) -> Outcome:
-    """Turn a keypoint file into key poses.
+    """Turn the main person's keypoints into key poses.
 
     Args:
-        keypoints: A file that `foura detect` wrote.
+        keypoints: From `foura detect`, mmpose, OpenPose (a folder) or AlphaPose, or a NumPy array.
         out: A .npz file, which keeps timestamps and confidence, or a .bvh file.
+        source_fps: The frame rate of another tool's keypoints; by default 30.
+        image_size: The size of their pictures, such as 1920x1080.
         lifter: A training run or a weights file; by default the shipped network.
     """
     from qgcn import lifting
-    from skeletal.keypoints import Keypoints
+    from skeletal.keypoint_files import load_people, parse_size
     from skeletal.motion_files import check_destination, save_motion
 
     check_destination(out)
-    seen = Keypoints.load(keypoints)
+    (seen,) = load_people(keypoints, 1, source_fps, parse_size(image_size))
     with naming(keypoints):
         motion = lifting.lift(seen, lifter, device)
     save_motion(motion, out)

@@ -26,9 +26,9 @@ _MAX_CAMERA_SHIFT = 0.2
 _HEIGHT_DOUBT, _DEPTH_DOUBT = 0.045, 0.1
 
 
-def ground(estimate: Estimate, keypoints: Keypoints) -> Motion:
+def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = None) -> Motion:
     """The motion upright and on the floor, starting above the origin, with the camera towards +Z."""
-    world_from_view = rot.between(_up(estimate), rot.Y)
+    world_from_view = rot.between(find_up(estimate) if up is None else up, rot.Y)
     filmed = estimate.motion.transformed(world_from_view)
     pose, standing = stand_unseen_legs(replace(filmed, root=0 * filmed.root), keypoints)
     pose = replace(pose, rotations=limits.limit_joints(pose.rotations))
@@ -56,7 +56,8 @@ def ground(estimate: Estimate, keypoints: Keypoints) -> Motion:
     return _plant(replace(pose, root=path - path[0] * (1, 0, 1)), planted > 0.5)
 
 
-def _up(estimate: Estimate) -> rot.Vectors:
+def find_up(estimate: Estimate) -> rot.Vectors:
+    """Which way is up, in the view frame."""
     if estimate.up is not None:
         return np.median(estimate.up, axis=0)
     positions = estimate.motion.positions()

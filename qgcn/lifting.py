@@ -1,19 +1,22 @@
-"""From one person's 2D keypoints to their motion in the world."""
+"""From 2D keypoints to motion in the world."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 from torch import nn
 
 from qgcn import visibility
 from qgcn.config import Device
 from qgcn.estimate import Estimate, estimate
-from qgcn.grounding import ground
 from qgcn.refinement import refine
+from qgcn.together import ground_together
 from qgcn.weights import load_network
 from skeletal.errors import InputError
 from skeletal.keypoints import Keypoints
-from skeletal.motion import Motion
+from skeletal.motion import Motion, concatenate
 
 
 def lift(keypoints: Keypoints, lifter: Path | str | None = None, device: Device = "auto") -> Motion:
@@ -21,11 +24,24 @@ def lift(keypoints: Keypoints, lifter: Path | str | None = None, device: Device 
 
     `lifter` is a training run or a weights file; by default the shipped network.
     """
-    if not keypoints.found.any():
+    return concatenate([motions[0] for motions in lift_visits([keypoints], lifter, device)])
+
+
+def lift_visits(
+    people: Sequence[Keypoints], lifter: Path | str | None = None, device: Device = "auto"
+) -> list[list[Motion]]:
+    """`lift` for people tracked in the same frames: for each visit, those who are in it, in one space."""
+    if not any(person.found.any() for person in people):
         raise InputError("nobody was found in it")
-    keypoints = keypoints.take(keypoints.found)
     network = load_network(None if lifter is None else Path(lifter), device)
-    return ground(lift_in_view(network, keypoints), keypoints)
+    count, visit = len(people[0]), people[0].visit
+    starts = [0] if visit is None else np.flatnonzero(np.diff(visit, prepend=-1))
+    visits = []
+    for span in (slice(*ends) for ends in pairwise([*starts, count])):
+        during = [person.take(span) for person in people]
+        if present := [person.take(person.found) for person in during if person.found.any()]:
+            visits.append(ground_together([lift_in_view(network, person) for person in present], present))
+    return visits
 
 
 def lift_in_view(network: nn.Module, keypoints: Keypoints) -> Estimate:

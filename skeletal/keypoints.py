@@ -12,6 +12,26 @@ from skeletal.errors import InputError, naming
 from skeletal.files import read_npz, write_npz
 
 FORMAT_VERSION = 1
+_GUESS = 0.25
+"""Models that must place every point give less confidence than this to those they cannot see."""
+
+Points = Float[np.ndarray, "*batch points 2"]
+Confidence = Float[np.ndarray, "*batch points"]
+
+
+def in_picture(points: Points, size: tuple[int, int]) -> Bool[np.ndarray, "*batch points"]:
+    """Detectors also guess at points beyond the picture's edge, which they have not seen."""
+    return (np.abs(points / np.float32(size) - 0.5) <= 0.52).all(axis=-1)
+
+
+def credible(points: Points, confidence: Confidence, size: tuple[int, int]) -> Confidence:
+    """A heatmap model's `confidence`, less its guesses."""
+    return np.minimum(confidence, 1) * (confidence >= _GUESS) * in_picture(points, size)
+
+
+def is_body(confidence: Confidence) -> Bool[np.ndarray, "*batch"]:
+    """Whether enough of a body is seen to pose it."""
+    return (confidence[..., : landmarks.BODY_COUNT] > 0.3).sum(axis=-1) >= 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +53,16 @@ class Keypoints:
     """The detector's guess of metres beyond the hips, away from the camera; NaN where it has none."""
     camera_shift: Float[np.ndarray, "frames 2"] | None = None
     """How far the background has moved since the first frame, in pixels, where that was measured."""
+    visit: Int[np.ndarray, " frames"] | None = None
+    """Counts up when the main actor has left and someone comes."""
     track_id: int = 0
+    """0 for the main actor."""
 
     def __post_init__(self) -> None:
         timeline.check_times(self.times)
         shape = (len(self.times), landmarks.POINT_COUNT)
         shapes = {"points": (*shape, 2), "confidence": shape, "depth": shape, "camera_shift": (shape[0], 2)}
+        shapes["visit"] = shape[:1]
         for name, expected in shapes.items():
             if (array := getattr(self, name)) is not None and array.shape != expected:
                 raise InputError(f"the keypoints' {name} must have shape {expected}, not {array.shape}")
@@ -54,7 +78,7 @@ class Keypoints:
     @property
     def found(self) -> Bool[np.ndarray, " frames"]:
         """The frames that show enough of a body to pose it."""
-        return (self.confidence[:, : landmarks.BODY_COUNT] > 0.3).sum(axis=1) >= 4
+        return is_body(self.confidence)
 
     def take(self, frames: Int[np.ndarray, " kept"] | Bool[np.ndarray, " frames"] | slice) -> Self:
         """Only these frames, at their own times."""
@@ -82,5 +106,6 @@ class Keypoints:
                 convention=str(arrays["convention"]),
                 depth=arrays.get("depth"),
                 camera_shift=arrays.get("camera_shift"),
+                visit=arrays.get("visit"),
                 track_id=int(arrays["track_id"]),
             )

@@ -143,3 +143,15 @@ class Motion:
         arrays = read_npz(Path(path), "motion", FORMAT_VERSION, names)
         with naming(path):
             return cls(**{name: arrays[name] for name in names})
+
+
+def concatenate(pieces: list[Motion]) -> Motion:
+    """The inverse of `Motion.split`, for pieces in order of time. All get the first one's bones."""
+    pieces = [piece.with_offsets(pieces[0].offsets) for piece in pieces]
+    arrays = {
+        name: np.concatenate([getattr(piece, name) for piece in pieces])
+        for name in ("times", "rotations", "root", "confidence")
+    }
+    starts = np.cumsum([0, *map(len, pieces[:-1])])
+    cuts = np.concatenate([start + np.r_[0, piece.cuts] for start, piece in zip(starts, pieces, strict=True)])
+    return Motion(offsets=pieces[0].offsets, cuts=cuts[1:].astype(int), **arrays)

@@ -20,7 +20,7 @@ def frame(video: Path, number: int) -> np.ndarray:
 def main(folder: Path, out: Path, /) -> None:
     rows = []
     for entry in fourA.load_dataset(folder).entries:
-        motion = fourA.load_motion(folder / entry.recovered)
+        motion = fourA.load_motion(folder / entry.motions()[0])
         joints = motion.positions()
         boldest = int(np.linalg.norm(joints - np.median(joints, axis=0), axis=-1).sum(axis=1).argmax())
         videos = [entry.source_video, *(view["video"] for view in entry.views[:5])]

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Int
 
-from dsi.segmentation import concatenate
 from skeletal import rotations as rot
 from skeletal.errors import InputError
-from skeletal.motion import Motion
+from skeletal.motion import Motion, concatenate
 from skeletal.timeline import res_frames
 
 Sampler = Callable[[int, np.random.Generator], Int[np.ndarray, " kept"]]

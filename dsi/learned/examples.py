@@ -15,7 +15,7 @@ from skeletal.errors import InputError
 from skeletal.motion import Motion
 
 _FRAMES_ASKED = 6
-_LIFTED_SHARE = 0.25
+_LIFTED_SHARE = 0.2
 _BACKWARDS_SHARE = 0.35
 _SHORTEST_CLIP = 8
 _REST = np.append(np.pad(st.AXES.T, ((0, 0), (0, 1))), 0).astype(np.float32)
@@ -26,7 +26,12 @@ class Examples:
 
     def __init__(self, motions: Iterable[Motion], augment: bool) -> None:
         self.augment = augment
-        clips = [clip for motion in motions for clip in corpus.without_glitches(motion) if len(clip) >= _SHORTEST_CLIP]
+        clips = [
+            clip
+            for motion in motions
+            for clip in corpus.without_glitches(motion)
+            if len(clip) >= _SHORTEST_CLIP
+        ]
         if not clips:
             raise InputError(f"there is no clip of {_SHORTEST_CLIP} frames or more to learn from")
         states = np.concatenate([st.to_states(clip).astype(np.float32) for clip in clips])
@@ -34,7 +39,9 @@ class Examples:
         self.states = np.concatenate([states, st.mirror(states)])
         self.planted = np.concatenate([planted, planted[:, st.MIRRORED_SOLES]])
         self.clip_of = np.repeat(np.arange(2 * len(clips)), [len(clip) for clip in clips] * 2)
-        self.times = np.cumsum(np.concatenate([np.diff(clip.times, prepend=clip.times[0] - 1) for clip in clips] * 2))
+        self.times = np.cumsum(
+            np.concatenate([np.diff(clip.times, prepend=clip.times[0] - 1) for clip in clips] * 2)
+        )
 
     def batches(self, count: int, size: int, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
         """`count` batches: the network's inputs, and the truth on a few frames of each gap."""
@@ -43,16 +50,25 @@ class Examples:
         patterns = (
             (0.40, timeline.res_frames(frames, rng)),
             (0.35, np.flatnonzero(rng.random(frames) < 0.1)),
-            (0.10, np.unique(timeline.res_frames(frames, rng) * rng.integers(2, 5) // 5 + rng.integers(frames // 5))),
+            (
+                0.10,
+                np.unique(
+                    timeline.res_frames(frames, rng) * rng.integers(2, 5) // 5 + rng.integers(frames // 5)
+                ),
+            ),
             (0.05, np.arange(rng.integers(stride), frames, stride)),
             (0.05, np.flatnonzero(rng.random(frames) < rng.uniform(0.15, 0.7))),
             (0.05, np.flatnonzero(~np.repeat(holes, rng.integers(2, 36, len(holes)))[:frames])),
         )
-        pool = np.concatenate([self._windows(keys, round(share * count * size), rng) for share, keys in patterns])
+        pool = np.concatenate(
+            [self._windows(keys, round(share * count * size), rng) for share, keys in patterns]
+        )
         for rows in rng.permutation(np.arange(count * size) % len(pool)).reshape(count, size):
             yield self._batch(pool[rows], rng)
 
-    def _windows(self, keys: Int[np.ndarray, " keys"], count: int, rng: np.random.Generator) -> Int[np.ndarray, "gaps 8"]:
+    def _windows(
+        self, keys: Int[np.ndarray, " keys"], count: int, rng: np.random.Generator
+    ) -> Int[np.ndarray, "gaps 8"]:
         times, clip_of = self.times[keys], self.clip_of[keys]
         steps = np.diff(times)
         usable = (np.diff(clip_of) == 0) & (steps > windows.SHORTEST_GAP) & (steps < DEFAULT_SETTINGS.max_gap)
@@ -63,7 +79,11 @@ class Examples:
         first, beyond = (np.searchsorted(clip_of, clip_of[gaps], side=side) for side in ("left", "right"))
         # Clips of a second or two have few keys beside the gap.
         reach = np.where(rng.random(count) < 0.06, rng.integers(0, 3, (2, count)), len(keys))
-        return keys[windows.keys_around(times, gaps, np.maximum(first, gaps - reach[0]), np.minimum(beyond - 1, gaps + 1 + reach[1]))]
+        return keys[
+            windows.keys_around(
+                times, gaps, np.maximum(first, gaps - reach[0]), np.minimum(beyond - 1, gaps + 1 + reach[1])
+            )
+        ]
 
     def _batch(self, keys: Int[np.ndarray, "gaps 8"], rng: np.random.Generator) -> dict[str, np.ndarray]:
         count, lifted = len(keys), int(_LIFTED_SHARE * len(keys))
@@ -80,7 +100,9 @@ class Examples:
         noise[:lifted] = _as_if_lifted(states[:lifted], planted[:lifted], keys[:lifted], rng)
         windows.centre(states)
 
-        steps = (np.abs(np.diff(self.times[keys])) * np.exp(self.augment * rng.uniform(-0.3, 0.25, (count, 1)))).astype(np.float32)
+        steps = (
+            np.abs(np.diff(self.times[keys])) * np.exp(self.augment * rng.uniform(-0.3, 0.25, (count, 1)))
+        ).astype(np.float32)
         fraction = (self.times[asked] - self.times[start]) / (self.times[end] - self.times[start])
         curves = windows.curves(fraction.astype(np.float32), steps[:, START, None])
         return Windows(states[:, :KEYS], steps, noise, backwards).inputs() | {
@@ -92,14 +114,18 @@ class Examples:
 
 
 def _restyle(states: Float[np.ndarray, "gaps frames 76"], rng: np.random.Generator) -> None:
-    """Change posture and amplitude, in place: the corpus has few performers, and a network learns them by heart."""
+    """Change posture and amplitude, in place: a network would learn the few performers by heart."""
     count = len(states)
     strength = rng.random((count, 1, 1), dtype=np.float32)
-    gains = np.exp(strength * rng.standard_normal((count, 1, 3), dtype=np.float32) * np.float32([0.15, 0.35, 0.35]))
+    gains = np.exp(
+        strength
+        * rng.standard_normal((count, 1, 3), dtype=np.float32)
+        * np.array([0.15, 0.35, 0.35], np.float32)
+    )
     # The trunk, the root and the legs change together, which keeps planted feet nearly still.
     gains = gains[..., [0, 1, 2, 0, 0]][..., st.PART_OF]
     offsets = strength * rng.standard_normal((count, 1, st.SIZE), dtype=np.float32)
-    offsets *= np.float32([0.1, 0.22, 0.22, 0.07, 0.07])[st.PART_OF]
+    offsets *= np.array([0.1, 0.22, 0.22, 0.07, 0.07], np.float32)[st.PART_OF]
     offsets[..., [st.ROOT_X, st.ROOT_Y, st.ROOT_Z, st.HEADING]] = 0
     usual = states[:, :KEYS].mean(axis=1, keepdims=True)
     states *= gains
@@ -109,7 +135,10 @@ def _restyle(states: Float[np.ndarray, "gaps frames 76"], rng: np.random.Generat
 
 
 def _as_if_lifted(
-    states: Float[np.ndarray, "gaps frames 76"], planted: np.ndarray, keys: np.ndarray, rng: np.random.Generator
+    states: Float[np.ndarray, "gaps frames 76"],
+    planted: np.ndarray,
+    keys: np.ndarray,
+    rng: np.random.Generator,
 ) -> Float[np.ndarray, "gaps 8 5"]:
     """Spoil keys, in place, as lifting from video does, and return the noise that their confidence admits.
 
@@ -124,7 +153,9 @@ def _as_if_lifted(
     planted[followed] = False
 
     errors = rng.standard_normal((count, KEYS, st.SIZE), dtype=np.float32)
-    errors *= (noise_level(confidence) * rng.uniform(0.2, 1.5, (count, 1, 1)).astype(np.float32))[..., st.PART_OF]
+    errors *= (noise_level(confidence) * rng.uniform(0.1, 1.2, (count, 1, 1)).astype(np.float32))[
+        ..., st.PART_OF
+    ]
     # A key that repeats for want of another repeats its error.
     same = (keys[:, :, None] == keys[:, None]).argmax(axis=-1)
     states[:, :KEYS] += errors[np.arange(count)[:, None], same]

@@ -1,6 +1,5 @@
 """How far the network's frames are from the truth."""
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -8,21 +7,9 @@ from torch import Tensor
 from dsi.learned import states as st
 from dsi.learned.network import Prediction
 from skeletal import skeleton
-from skeletal.skeleton import PARENTS, REST_OFFSETS, both
+from skeletal.skeleton import REST_OFFSETS, both
 
-
-def _levers() -> Float[Tensor, "pointers joints"]:
-    """The matrix from pointers to the body joints' positions about the root, on the rest skeleton."""
-    levers = np.zeros((st.POINTERS, skeleton.JOINT_COUNT))
-    for joint in skeleton.BODY[1:]:
-        carrier = PARENTS[joint]
-        while carrier not in st.JOINTS:
-            carrier = PARENTS[carrier]
-        levers[:, joint] = levers[:, PARENTS[joint]] + (carrier == st.JOINTS) * (st.AXES @ REST_OFFSETS[joint])
-    return torch.tensor(levers[:, skeleton.BODY], dtype=torch.float32)
-
-
-_LEVERS = _levers()
+_LEVERS = torch.from_numpy(st.LEVERS[:, skeleton.BODY])
 _FEET = [skeleton.BODY.index(joint) for joint in both("Foot", "ToeBase")]
 
 

@@ -23,22 +23,27 @@ Array = Any
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 FORMAT_VERSION = 1
 _KIND = "gap network"
+_TERMS = 2 + windows.CURVES
 _HEADS = {
-    "ends": (2, states.SIZE),
-    "ends_filter": (2, windows.KEYS - 1),
-    "bends": (windows.CURVES, states.SIZE),
-    "bends_filter": (windows.CURVES, windows.KEYS - 1),
-    "contacts": (2 + windows.CURVES, 4),
+    "terms": (_TERMS, states.SIZE),
+    "filter": (_TERMS, len(states.GROUPS) * (windows.KEYS - 1)),
+    "contacts": (_TERMS, 4),
 }
 _GAIN = 0.3
 
 
-def initial_weights(width: int, depth: int, features: Float[np.ndarray, "gaps inputs"], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def initial_weights(
+    width: int, depth: int, features: Float[np.ndarray, "gaps inputs"], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """An untrained network, for inputs like `features`, which draws straight lines."""
     hidden = width * 3 // 2
     shapes = {"embed": (features.shape[1], width)}
     for block in range(depth):
-        shapes |= {f"gate{block}": (width, hidden), f"up{block}": (width, hidden), f"down{block}": (hidden, width)}
+        shapes |= {
+            f"gate{block}": (width, hidden),
+            f"up{block}": (width, hidden),
+            f"down{block}": (hidden, width),
+        }
     weights = {name: rng.normal(0, 0.5 / np.sqrt(shape[0]), shape) for name, shape in shapes.items()}
     weights |= {f"head_{name}": np.zeros((width, np.prod(shape))) for name, shape in _HEADS.items()}
     weights |= {f"{name}_bias": np.zeros(matrix.shape[1]) for name, matrix in weights.items()}
@@ -61,6 +66,7 @@ def forward(
     weights: dict[str, Array],
     features: Array,
     slopes: Array,
+    groups: Array,
     noise: Array,
     relu: Callable[[Array], Array] = lambda x: np.maximum(x, 0),
 ) -> Prediction:
@@ -79,8 +85,10 @@ def forward(
     x = normed(x) * _GAIN
     out = {name: layer(f"head_{name}", x).reshape(len(x), *shape) for name, shape in _HEADS.items()}
     # Filters over the keys' own slopes carry detail that is too fine for the narrow trunk.
-    ends, bends = (out[name] + out[f"{name}_filter"] @ slopes for name in ("ends", "bends"))
-    return Prediction(ends * (4 * noise), bends, out["contacts"] * 12)
+    terms = out["terms"] + out["filter"] @ (groups[:, None] * slopes[:, None]).reshape(
+        len(x), -1, states.SIZE
+    )
+    return Prediction(terms[:, :2] * (4 * noise), terms[:, 2:], out["contacts"] * 12)
 
 
 def _metadata(path: Path) -> dict[str, str]:
@@ -116,4 +124,7 @@ def _read(path: Path, _modified: int) -> dict[str, np.ndarray]:
     if (version := _metadata(path).get("version")) != str(FORMAT_VERSION):
         raise InputError(f"{path}: has format version {version}, and this fourA reads {FORMAT_VERSION}")
     with safe_open(path, "numpy") as file:
-        return {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+        weights = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+    if missing := {"embed", "input_mean", "input_scale", *(f"head_{name}" for name in _HEADS)} - set(weights):
+        raise InputError(f"{path}: damaged weights, without {', '.join(sorted(missing))}")
+    return weights

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from skeletal import limits, skeleton
 from skeletal import rotations as rot
 from skeletal.motion import Motion
-from skeletal.skeleton import INDEX, PARENTS, both
+from skeletal.skeleton import INDEX, PARENTS, REST_OFFSETS, both
 
 States = Float[np.ndarray, "*batch 76"]
 """The x, then y, then z of 24 pointers and of the root in leg lengths; last, the heading in radians."""
@@ -34,6 +34,9 @@ PARTS = [[0], *([hinge.upper, hinge.joint] for hinge in limits.ELBOWS + limits.K
 _PART_STARTS = [0, *both("Shoulder", "UpLeg")]
 PART_OF = np.append(np.tile([*(np.searchsorted(_PART_STARTS, JOINTS, side="right") - 1), 0], 3), 0)
 """The part that each number of a state belongs to."""
+_TRAVEL = np.isin(np.arange(SIZE), [ROOT_X, ROOT_Z, HEADING])
+GROUPS = np.equal.outer(range(len(PARTS) + 1), np.where(_TRAVEL, len(PARTS), PART_OF)).astype(np.float32)
+"""Masks of the numbers that tend to move alike: each part, and last the way across the floor."""
 
 _TWINS = [_POINTERS.index((skeleton.MIRRORED[joint], axis)) for joint, axis in _POINTERS] + [POINTERS]
 _MIRROR_ORDER = np.append(np.arange(SIZE - 1).reshape(3, -1)[:, _TWINS], HEADING)
@@ -42,6 +45,29 @@ MIRRORED_PARTS = [0, 2, 1, 4, 3]
 MIRRORED_SOLES = [1, 0, 3, 2]
 
 _STRAIGHT_LIMB = 0.3
+
+
+def _levers() -> Float[np.ndarray, "pointers 54"]:
+    levers = np.zeros((POINTERS, skeleton.JOINT_COUNT), dtype=np.float32)
+    for joint in skeleton.BODY[1:]:
+        carrier = PARENTS[joint]
+        while carrier not in JOINTS:
+            carrier = PARENTS[carrier]
+        levers[:, joint] = levers[:, PARENTS[joint]] + (carrier == JOINTS) * (AXES @ REST_OFFSETS[joint])
+    return levers
+
+
+LEVERS = _levers()
+"""The matrix from pointers to the body joints' positions about the root, in metres on the rest skeleton."""
+_TO_ANKLES = np.pad(LEVERS[:, both("Foot")] / float(skeleton.leg_length(REST_OFFSETS)), ((0, 1), (0, 0)))
+
+
+def ankles(states: States) -> Float[np.ndarray, "*batch 3 2"]:
+    """The x, y and z of both ankles in the world, in leg lengths."""
+    x, y, z = (states[..., end - POINTERS : end + 1] @ _TO_ANKLES for end in (ROOT_X, ROOT_Y, ROOT_Z))
+    cos, sin = np.cos(states[..., [HEADING]]), np.sin(states[..., [HEADING]])
+    turned = np.stack([cos * x + sin * z, y, cos * z - sin * x], axis=-2)
+    return turned + states[..., [ROOT_X, ROOT_Y, ROOT_Z], None]
 
 
 def to_states(motion: Motion) -> States:

@@ -53,8 +53,8 @@ class _Learner(lightning.LightningModule):
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         dtype = getattr(torch, self.recipe.precision)
         weights = {name: weight.to(dtype) for name, weight in self.weights.items()}
-        features, slopes, noise = (batch[name].to(dtype) for name in ("features", "slopes", "noise"))
-        return losses(network.forward(weights, features, slopes, noise, torch.relu), batch)
+        inputs = {name: batch[name].to(dtype) for name in ("features", "slopes", "groups", "noise")}
+        return losses(network.forward(weights, **inputs, relu=torch.relu), batch)
 
     def training_step(self, batch: dict[str, Tensor], index: int) -> None:
         parts = self._losses(batch)
@@ -66,7 +66,9 @@ class _Learner(lightning.LightningModule):
             optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * pace
             optimizer.step()
             optimizer.zero_grad()
-        self.log("train_mm", 1000 * parts["joints"], on_step=False, on_epoch=True, prog_bar=True, batch_size=1)
+        self.log(
+            "train_mm", 1000 * parts["joints"], on_step=False, on_epoch=True, prog_bar=True, batch_size=1
+        )
 
     def validation_step(self, batch: dict[str, Tensor]) -> None:
         self.log("val_mm", 1000 * self._losses(batch)["joints"], prog_bar=True, batch_size=1)
@@ -89,11 +91,15 @@ def _tensors(batch: dict[str, np.ndarray]) -> dict[str, Tensor]:
 
 def train(mocap: Path, out: Path, recipe: Recipe) -> Path:
     """Train on the `train` split of `mocap`, or go on with the run in `out`, and return the weights' path."""
-    training, validation = (Examples(load_corpus(mocap, split).values(), augment=split == "train") for split in ("train", "val"))
+    training, validation = (
+        Examples(load_corpus(mocap, split).values(), augment=split == "train") for split in ("train", "val")
+    )
     claim_folder(out, "dsi-run")
     checkpoint, record, wanted = out / "last.ckpt", out / "recipe.json", json.dumps(asdict(recipe), indent=2)
     if checkpoint.exists() and record.exists() and record.read_text() != wanted:
-        raise InputError(f"{out}: was started with other options; repeat those in {record.name}, or choose a new folder")
+        raise InputError(
+            f"{out}: was started with other options; repeat those in {record.name}, or choose a new folder"
+        )
     with atomic_write(record) as partial:
         partial.write_text(wanted)
 
@@ -107,11 +113,15 @@ def train(mocap: Path, out: Path, recipe: Recipe) -> Path:
         num_sanity_val_steps=0,
         logger=CSVLogger(out, name="logs"),
         log_every_n_steps=1,
-        callbacks=[ModelCheckpoint(out, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True)],
+        callbacks=[
+            ModelCheckpoint(out, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True)
+        ],
         enable_progress_bar=sys.stdout.isatty(),
         enable_model_summary=False,
     )
     trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
     path = out / network.SHIPPED.name
-    network.save_weights(path, {name: weight.detach().cpu().numpy() for name, weight in learner.weights.items()})
+    network.save_weights(
+        path, {name: weight.detach().cpu().numpy() for name, weight in learner.weights.items()}
+    )
     return path

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from scipy.linalg import block_diag
 
 from dsi.learned import states as st
 from dsi.learned.states import HEADING, ROOT_X, ROOT_Z, States
@@ -19,9 +20,13 @@ SHORTEST_GAP = 0.06
 """Seconds below which there is nothing to add to a polynomial."""
 
 _WAVES = np.arange(1, 9, dtype=np.float32)
-_MOMENTS = np.float32([0.06, 0.18])
+_MOMENTS = np.array([0.06, 0.18], np.float32)
 CURVES = len(_WAVES) + 2 * len(_MOMENTS)
-_STEP_SCALES = np.float32([0.01, 0.1, 0.3, 1.0])
+REVERSAL = block_diag(
+    np.eye(2)[::-1], np.diag(-((-1) ** _WAVES)), np.roll(np.eye(2 * len(_MOMENTS)), len(_MOMENTS), axis=0)
+).astype(np.float32)
+"""Turns the terms of `curves` into those of the same path run backwards."""
+_STEP_SCALES = np.array([0.01, 0.1, 0.3, 1.0], np.float32)
 _GAP_CENTRES = np.linspace(np.log(0.08), np.log(4), 16, dtype=np.float32)
 _MAX_NOISE = 0.3
 
@@ -29,7 +34,7 @@ _MAX_NOISE = 0.3
 def keys_around(
     times: Times, gaps: Int[np.ndarray, " gaps"], first: np.ndarray | int, last: np.ndarray | int
 ) -> Int[np.ndarray, "gaps 8"]:
-    """The window of each gap, which is named by the key before it. Keys `first` and `last` repeat as needed."""
+    """The window of each gap, named by the key before it. Keys `first` and `last` repeat as needed."""
     window = [gaps, gaps + 1]
     for spacing in _SPACINGS:
         earlier = np.searchsorted(times, times[window[0]] - spacing, side="right") - 1
@@ -70,20 +75,40 @@ class Windows:
         """The same gaps in the mirrored motion."""
         return replace(self, states=st.mirror(self.states), noise=self.noise[..., st.MIRRORED_PARTS])
 
+    def reversed(self) -> Self:
+        """The same gaps with time running the other way."""
+        return type(self)(self.states[:, ::-1], self.steps[:, ::-1], self.noise[:, ::-1], ~self.backwards)
+
     def inputs(self) -> dict[str, np.ndarray]:
         """The arguments of `network.forward`."""
         noise = np.minimum(self.noise, _MAX_NOISE)
         slopes = np.diff(self.states, axis=1) / (self.steps[..., None] + np.float32(0.15))
+        speeds = np.sqrt(np.square(slopes) @ st.GROUPS.T) + np.float32(0.02)
+        onward = (slopes[:, 1:] * slopes[:, :-1]) @ st.GROUPS.T / (speeds[:, 1:] * speeds[:, :-1])
+        ankles = st.ankles(self.states)
+        strides = np.diff(ankles, axis=1)
+        lengths = np.linalg.norm(strides, axis=2, keepdims=True)
         parts = (
             self.states[:, START : START + 2],
             slopes,
+            # These follow from the rest, but a small network is slow to find that a foot stayed where it was.
+            np.log(speeds),
+            onward,
+            np.sqrt(np.maximum(ankles[:, :, 1], 0)),
+            strides / (lengths + np.float32(0.15)),
+            np.log(lengths + np.float32(0.01)),
             np.exp(-self.steps[..., None] / _STEP_SCALES),
             np.exp(-8 * np.square(np.log(self.steps[:, START, None]) - _GAP_CENTRES)),
             np.sqrt(noise),
             self.backwards,
         )
         features = np.concatenate([part.reshape(len(slopes), -1) for part in parts], axis=1)
-        return {"features": features, "slopes": slopes, "noise": noise[:, START : START + 2, st.PART_OF]}
+        return {
+            "features": features,
+            "slopes": slopes,
+            "groups": st.GROUPS,
+            "noise": noise[:, START : START + 2, st.PART_OF],
+        }
 
 
 def curves(fraction: Float[np.ndarray, "*batch"], gap: Float[np.ndarray, "*batch"]) -> States:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -26,7 +28,7 @@ def test_detected_points_lie_on_the_person_in_coco_order(waving, video, foura, t
     assert seen[:, :17].mean() > 0.9 and seen[:, landmarks.TRACKED_HANDS[1]].mean() > 0.3
     assert np.linalg.norm(keypoints.points[:, landmarks.TRACKED] - truth, axis=-1)[seen].mean() < 6
     assert np.abs(keypoints.camera_shift).max() < 2
-    assert np.array_equal(fourA.detect(video).points, keypoints.points)
+    assert np.array_equal(fourA.detect(video)[0].points, keypoints.points)
 
 
 def test_a_pan_is_measured(waving, encode, tmp_path):
@@ -36,7 +38,7 @@ def test_a_pan_is_measured(waving, encode, tmp_path):
     pictures = [
         np.hstack([picture, backdrop[:, 5 * n : 5 * n + 160]]) for n, picture in enumerate(waving[2][:10])
     ]
-    assert fourA.detect(encode(tmp_path / "pan.mp4", pictures)).camera_shift[-1] == pytest.approx(
+    assert fourA.detect(encode(tmp_path / "pan.mp4", pictures))[0].camera_shift[-1] == pytest.approx(
         [-45, 0], abs=5
     )
 
@@ -52,9 +54,10 @@ def test_recover_writes_the_motion_and_a_preview(waving, video, foura, tmp_path)
 def test_every_command_draws_the_same_sparse_frames(waving, video, tmp_path):
     sparse = fourA.RecoverOptions(sparse="res")
     found = fourA.recover(video, sparse, seed=3)
-    fourA.detect(video).save(tmp_path / "wave.npz")
-    assert len(found.keys) == 3 and found.motion.times[[0, -1]] == pytest.approx(found.keys.times[[0, -1]])
-    assert np.array_equal(fourA.recover(tmp_path / "wave.npz", sparse, seed=3).keys.times, found.keys.times)
+    fourA.detect(video)[0].save(tmp_path / "wave.npz")
+    times = found.keypoints.times
+    assert len(times) == 3 and found.motion.times[[0, -1]] == pytest.approx(times[[0, -1]])
+    assert np.array_equal(fourA.recover(tmp_path / "wave.npz", sparse, seed=3).keypoints.times, times)
     assert limb_error(found.motion, waving[0]) < 0.07
 
 
@@ -70,7 +73,8 @@ def test_a_long_absence_is_not_invented(waving, encode, foura, tmp_path):
     path = encode(
         tmp_path / "visits.mp4", nobody * 5 + waving[2][:8] + nobody * 50 + waving[2][8:16] + nobody * 5, 10
     )
-    files = foura("recover", path, "--out", tmp_path / "m.bvh", "--split")["files"]
+    files = foura("recover", path, "--out", tmp_path / "m.bvh")["files"]
+    assert [Path(file).name for file in files] == ["m.bvh", "m_visit2.bvh"]
     assert [fourA.load_motion(file).duration for file in files] == pytest.approx([0.7, 0.7], abs=0.04)
 
 
