@@ -7,6 +7,7 @@ from jaxtyping import Float
 
 from qgcn.estimate import Estimate
 from qgcn.flight import find_flight
+from qgcn.lying import lay_down
 from qgcn.smoothing import Samples, fuse, smooth, spans
 from qgcn.visibility import stand_unseen_legs
 from skeletal import contacts, limits, skeleton
@@ -31,10 +32,11 @@ def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = No
     world_from_view = rot.between(find_up(estimate) if up is None else up, rot.Y)
     filmed = estimate.motion.transformed(world_from_view)
     pose, standing = stand_unseen_legs(replace(filmed, root=0 * filmed.root), keypoints)
+    pose, lying = lay_down(pose)
     pose = replace(pose, rotations=limits.limit_joints(pose.rotations))
     axis, shift = rot.rotate(world_from_view, rot.Z), _camera_shift(estimate, keypoints)
     planted, velocity, airborne = _footwork(estimate, filmed, world_from_view)
-    flight = _flight(filmed, axis, shift, planted)
+    flight, airborne = _flight(filmed, axis, shift, planted) * (lying < 1), airborne * (1 - lying)
     planted, airborne = planted * (flight == 0)[:, None], np.maximum(airborne, flight)
     planted, airborne = np.maximum(planted, standing[:, None]), airborne * (1 - standing)
     steps, step_weights = _strides(pose, planted, velocity * (1 - standing[:, None]))
@@ -42,7 +44,7 @@ def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = No
     times = pose.times
     walked = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
     seen = _seen_path(filmed, axis, walked)
-    if np.ptp(shift, axis=0).max() > _MAX_CAMERA_SHIFT or _feet_disagree(times, seen, walked):
+    if np.ptp(shift, axis=0).max() > _MAX_CAMERA_SHIFT or _feet_disagree(pose, seen, walked):
         # In place, but with the sway over the feet kept.
         travel = smooth(walked, times, 0.5)
         path, rises = walked - travel, np.diff(airborne - contacts.clearance(pose))
@@ -127,13 +129,17 @@ def _seen_path(filmed: Motion, axis: rot.Vectors, walked: Path) -> Path:
     return root + (1 - lens) * steady[:, None] * axis
 
 
-def _feet_disagree(times: np.ndarray, seen: Path, walked: Path) -> bool:
+def _feet_disagree(pose: Motion, seen: Path, walked: Path) -> bool:
     """Whether the person crosses the picture otherwise than the feet say, as when the camera pans."""
-    marks = _seconds_apart(times)
+    times, marks = pose.times, _seconds_apart(pose.times)
     # Across a gap the feet cannot be followed.
     gaps_so_far = np.cumsum(np.diff(times, prepend=times[0]) > _MAX_STANCE_STEP)
     followed = np.diff(gaps_so_far[marks]) == 0
     by_eye, by_feet = (np.diff(path[marks, 0])[followed] for path in (seen, walked))
+    # The network also guesses speed from the picture, but nobody travels on legs that keep still.
+    swings = np.linalg.norm(np.diff(smooth(contacts.sole_points(pose), times, 0.05), axis=0), axis=-1)
+    legwork = 2 * np.diff(np.r_[0, np.cumsum(swings.max(axis=1))][marks])[followed]
+    by_feet = np.clip(by_feet, -legwork, legwork)
     allowed = 0.25 * len(by_eye) + 0.5 * np.abs(by_feet).sum()
     return bool(np.abs(by_eye - by_feet).sum() > allowed)
 

@@ -9,10 +9,12 @@ import qgcn
 from fourA import demo_motions
 from qgcn.data.cameras import camera_on
 from qgcn.data.views import see
+from qgcn.lying import lay_down
 from qgcn.smoothing import fuse, smooth
 from skeletal import contacts, landmarks, limits, metrics, skeleton
 from skeletal import rotations as rot
 from skeletal.errors import InputError
+from skeletal.motion import Motion
 from skeletal.skeleton import INDEX, both
 
 TIMES = np.arange(120) / 30
@@ -148,6 +150,21 @@ def test_a_long_clip_is_lifted_as_its_pieces_are_and_never_restarts(stroll):
     whole, piece = qgcn.lift(keypoints), qgcn.lift(keypoints.take(slice(500, 620)))
     assert degrees_apart(whole.take(slice(500, 620)), piece, skeleton.UPPER).mean() < 2
     assert np.linalg.norm(np.diff(whole.root, axis=0), axis=-1).max() < 0.08
+
+
+def test_a_lying_body_rests_on_its_back_and_a_push_up_on_its_hands(stroll):
+    def level(tilt, reach):
+        rotations = np.tile(skeleton.RELAXED_POSE, (len(TIMES), 1, 1))
+        rotations[:, 0] = rot.about(rot.X, tilt)
+        rotations[:, both("Arm")] = rot.about(rot.Y, np.array([-reach, reach]))
+        return Motion(TIMES, rotations, np.zeros((len(TIMES), 3)))
+
+    propped, push_up = level(-np.pi / 2, -0.7), level(1.25, np.pi / 2)
+    assert (
+        contacts.clearance(propped).max() < -0.35 and contacts.clearance(lay_down(propped)[0]).min() > -0.15
+    )
+    for upheld in (push_up, stroll()):
+        assert np.array_equal(lay_down(upheld)[0].rotations, upheld.rotations)
 
 
 def test_smoothing_spares_lines_and_sparse_samples():
