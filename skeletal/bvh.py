@@ -142,11 +142,14 @@ def write_bvh(motion: Motion, path: Path | str, units: Units = "m") -> None:
     """Write `motion` at its own frame rate. BVH has no timestamps, so any gaps are filled by SLERP."""
     motion = motion.resampled(motion.fps)
     scale = {"m": 1.0, "cm": 100.0}[units]
-    angles = [_euler_curves(motion.rotations[:, joint], order) for joint, order in enumerate(_ORDERS)]
+    channels = np.empty((len(motion), 1 + len(_ORDERS), 3))
+    channels[:, 0] = motion.root * scale
+    for joint, order in enumerate(_ORDERS):
+        channels[:, 1 + joint] = np.degrees(_euler_curves(motion.rotations[:, joint], order))
     with atomic_write(Path(path), is_our_bvh) as partial, partial.open("w", newline="\n") as stream:
         stream.write(_hierarchy(motion.offsets, scale))
         stream.write(f"MOTION\nFrames: {len(motion)}\nFrame Time: {1 / motion.fps:.10f}\n")
-        np.savetxt(stream, np.hstack([motion.root * scale, *np.degrees(angles)]), fmt="%.5f")
+        np.savetxt(stream, channels.reshape(len(motion), -1), fmt="%.5f")
 
 
 def is_our_bvh(path: Path) -> bool:

@@ -13,6 +13,7 @@ from skeletal.errors import InputError, naming
 from skeletal.files import read_npz, write_npz
 
 FORMAT_VERSION = 1
+_FRAMES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +98,16 @@ class Motion:
         before = np.floor(place + 1e-6).astype(int)
         after = np.minimum(before + 1, len(self) - 1)
         fraction = np.where(np.isin(after, self.cuts), 0, np.maximum(place - before, 0))[:, None]
+        rotations = np.empty((len(times), *self.rotations.shape[1:]))
+        for start in range(0, len(times), _FRAMES_AT_ONCE):
+            some = slice(start, start + _FRAMES_AT_ONCE)
+            rotations[some] = rot.slerp(
+                self.rotations[before[some]], self.rotations[after[some]], fraction[some]
+            )
         return replace(
             self,
             times=times,
-            rotations=rot.slerp(self.rotations[before], self.rotations[after], fraction),
+            rotations=rotations,
             root=self.root[before] * (1 - fraction) + self.root[after] * fraction,
             confidence=self.confidence[before] * (1 - fraction) + self.confidence[after] * fraction,
             cuts=np.flatnonzero(np.diff(np.searchsorted(self.cuts, before, side="right"))) + 1,
@@ -108,7 +115,9 @@ class Motion:
 
     def resampled(self, fps: float) -> Self:
         """The same motion at a constant rate."""
-        return self.at(timeline.regular_times(self.times[0], self.times[-1], fps))
+        times = timeline.regular_times(self.times[0], self.times[-1], fps)
+        is_so = len(times) == len(self) and np.abs(times - self.times).max() < 1e-7
+        return self if is_so else self.at(times)
 
     def mirrored(self) -> Self:
         """Reflected in the plane x = 0, with left and right exchanged."""
@@ -147,6 +156,8 @@ class Motion:
 
 def concatenate(pieces: list[Motion]) -> Motion:
     """The inverse of `Motion.split`, for pieces in order of time. All get the first one's bones."""
+    if len(pieces) == 1:
+        return pieces[0]
     pieces = [piece.with_offsets(pieces[0].offsets) for piece in pieces]
     arrays = {
         name: np.concatenate([getattr(piece, name) for piece in pieces])
