@@ -39,11 +39,24 @@ def random_weights(width: int, crops: Float[torch.Tensor, "crops 3 height width"
             layer.weight.uniform_(0.5, 1).mul_(0.2 if name.endswith("bn2") and "branches" in name else 1)
             layer.bias.normal_(0, 0.1)
             layer.momentum = 1
+    network.train()(crops)
+    # DARK divides by a peak's curvature, which in noise can be so near 0 that rounding decides the answer.
+    # So the last blocks blur, and the blocky upsampled branches are turned down.
+    last, identity = network.backbone.stage4[-1], torch.eye(width)[..., None, None]
+    centre = identity * torch.nn.functional.pad(torch.ones(1, 1), (1, 1, 1, 1))
+    for block in last.branches[0]:
+        block.conv1.weight[:], block.conv2.weight[:] = centre, identity / 9 - centre
+        block.bn1.reset_parameters()
+        block.bn2.reset_parameters()
+    for _, norm, _ in last.fuse_layers[0][1:]:
+        norm.weight *= 0.02
     head = network.head["final_layer"]
     head.weight.abs_().mul_(torch.rand_like(head.weight) < 0.3)
-    head.bias.zero_()
-    peaks = network.train()(crops).amax((0, 2, 3))
-    head.weight /= peaks[:, None, None, None]
+    maps = network.eval()(crops).transpose(0, 1).flatten(1)
+    background = maps.median(1).values
+    heights = maps.amax(1) - background
+    head.weight /= heights[:, None, None, None]
+    head.bias[:] = (head.bias - background) / heights
     return network.state_dict()
 
 

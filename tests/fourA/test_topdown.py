@@ -56,14 +56,16 @@ def test_dark_finds_the_centre_between_pixels_and_plain_decoding_steps_a_quarter
     assert np.array_equal(scores, blobs(centres).max((1, 2)))
 
 
-def test_dark_near_the_peak_equals_dark_on_the_whole_heatmap():
+@pytest.mark.parametrize("background", [0, -0.45])
+def test_dark_near_the_peak_equals_dark_on_the_whole_heatmap(background):
     rng = np.random.default_rng(1)
-    maps = blobs(rng.uniform(0, (47, 63), (200, 2))) + rng.uniform(0, 0.1, (200, 64, 48))
+    maps = blobs(rng.uniform(0, (47, 63), (200, 2))) + rng.uniform(0, 0.1, (200, 64, 48)) + background
     for heatmap, point in zip(maps, heatmaps.decode(maps, dark=True)[0], strict=True):
         y, x = np.unravel_index(heatmap.argmax(), heatmap.shape)
         step = np.zeros(2)
         if 2 <= x < 46 and 2 <= y < 62:
-            log = np.log(cv2.GaussianBlur(heatmap, (11, 11), 0, borderType=cv2.BORDER_CONSTANT))
+            blurred = cv2.GaussianBlur(heatmap, (11, 11), 0, borderType=cv2.BORDER_CONSTANT)
+            log = np.log(np.maximum(blurred * heatmap.max() / blurred.max(), 1e-10))
             slopes = np.gradient(log[y - 2 : y + 3, x - 2 : x + 3])
             hessian = np.array([np.gradient(slope) for slope in slopes])[..., 2, 2]
             step = np.linalg.solve(hessian, np.array(slopes)[:, 2, 2])[::-1]

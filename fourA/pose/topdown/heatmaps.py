@@ -1,5 +1,6 @@
 """From heatmaps to points as mmpose does it: the flip test, and plain or DARK decoding."""
 
+import cv2
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -17,8 +18,8 @@ MIRRORED[landmarks.TRACKED] = landmarks.TRACKED[landmarks.TRACKED_MIRRORED]
 for _run in _FACE_RUNS:
     MIRRORED[_run] = _run[::-1]
 
-_BLUR = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 2.0**2))
-_BLUR /= _BLUR.sum()
+_BLUR = cv2.getGaussianKernel(11, 2.0).ravel()
+_FLOOR = 1e-10
 
 
 def with_mirror(direct: Heatmaps, mirrored: Heatmaps) -> Heatmaps:
@@ -56,9 +57,14 @@ def _quarter_step(heatmaps: Heatmaps, peaks: Peaks) -> Float[np.ndarray, "points
 
 def _newton_step(heatmaps: Heatmaps, peaks: Peaks) -> Float[np.ndarray, "points 2"]:
     """DARK: to the top of the quadratic that fits the logarithm of the blurred heatmap at the peak."""
-    # Only 5x5 blurred values are read. mmpose also rescales them, which leaves the log's slopes as they are.
+    # Only 5x5 blurred values are read.
     blur = np.array([np.pad(_BLUR, (start, 4 - start)) for start in range(5)])
-    log = np.log(np.maximum(blur @ _around(heatmaps, peaks, 7) @ blur.T, 1e-10)).transpose(1, 2, 0)
+    near = blur @ _around(heatmaps, peaks, 7) @ blur.T
+    # Restoring the height that the blur took changes the log's slopes only where some values meet the floor.
+    for point in np.flatnonzero((near.min((1, 2)) < _FLOOR) & (peaks[:, 0] >= 0)):
+        whole = cv2.sepFilter2D(heatmaps[point], -1, _BLUR, _BLUR, borderType=cv2.BORDER_CONSTANT)
+        near[point] *= heatmaps[point].max() / (whole.max() or 1)
+    log = np.log(np.maximum(near, _FLOOR)).transpose(1, 2, 0)
     dx, dy = (log[2, 3] - log[2, 1]) / 2, (log[3, 2] - log[1, 2]) / 2
     dxx, dyy = (log[2, 4] - 2 * log[2, 2] + log[2, 0]) / 4, (log[4, 2] - 2 * log[2, 2] + log[0, 2]) / 4
     dxy = (log[3, 3] - log[1, 3] - log[3, 1] + log[1, 1]) / 4
