@@ -31,11 +31,12 @@ class Network(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(
+        backbone: Any = timm.create_model(
             f"hrnet_w{width}", features_only=True, feature_location="", out_indices=(1,)
         )
         # Only the finest branch is read, so the last module need not feed the others.
-        del self.backbone.stage4[-1].fuse_layers[1:]
+        del backbone.stage4[-1].fuse_layers[1:]
+        self.backbone: Any = backbone
         self.head = nn.ModuleDict({"final_layer": nn.Conv2d(width, POINT_COUNT, 1)})
 
     def forward(

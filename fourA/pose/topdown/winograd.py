@@ -102,7 +102,7 @@ def _step(write: Callable[..., None]) -> Any:
                 if isinstance(kind, types.BaseTuple):
                     array, index = cgutils.unpack_tuple(builder, operands[place])
                     operands[place] = code.at(
-                        context.make_array(next(iter(kind)))(context, builder, array).data, index
+                        context.make_array(arguments[place][0])(context, builder, array).data, index
                     )
             write(code, *operands)
 
