@@ -1,6 +1,6 @@
 """The shipped architecture, the paper's and three baselines, each trained for the same processor time.
 
-python benchmarks/lifters.py DATA/mocap --out runs/lifters --minutes 5
+python benchmarks/lifters.py DATA/mocap --out runs/lifters --minutes 2
 """
 
 import json
@@ -39,7 +39,7 @@ def main(
     mocap: Path,
     /,
     out: Path,
-    minutes: float = 5,
+    minutes: float = 2,
     presets: tuple[Preset, ...] = get_args(Preset),
     split: Literal["val", "test"] = "test",
     clips: int | None = None,

@@ -98,7 +98,9 @@ def is_person(picture: Picture, body: Body, changed: np.ndarray) -> bool:
         .T
     )
     still = changed[y, x].mean() < 0.15
-    return bool(presence - disagreement + 8 * (face + upright - cut_off) - 6 * still > _ENOUGH_EVIDENCE)
+    return bool(
+        presence - disagreement + 8 * (face + upright - cut_off) - (8 - 4 * face) * still > _ENOUGH_EVIDENCE
+    )
 
 
 def glance(picture: Picture) -> list[Region]:

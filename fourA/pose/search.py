@@ -11,6 +11,7 @@ from fourA.pose import candidates
 from fourA.pose.blazepose import Body, Region, look
 from fourA.pose.candidates import LEAP, SURE, alike, apart, confirmed, moved, settle
 from fourA.pose.painting import clothes, without
+from skeletal.keypoints import in_picture
 
 MAX_TRACKING_STEP = 0.11
 """Seconds between pictures beyond which a person's last place is only a hint."""
@@ -28,6 +29,8 @@ _PRESENT, _FAINT = 0.5, 0.1
 """The body model's presence at which it may be followed, and at which it may still be right."""
 _TURNS = ((0, 2, -2), (0, 1, -1), (0, np.pi))
 """Radians, tried by turns on someone who is lost."""
+_OTHER_CLOTHES = 50
+"""Of 255."""
 _SAME_PERSON = 0.06
 _DISTANT = 0.3
 """Someone this much smaller than another is part of the background."""
@@ -57,35 +60,42 @@ class _Lead:
     unconfirmed: int = 0
     """Pictures since a second opinion last agreed."""
 
-    def covered(self, picture: Picture) -> float:
-        """How unlike their clothes the picture is where they last were."""
-        return float(np.abs(clothes(picture, self.body) - self.colours).mean())
+    def unlike(self, picture: Picture, body: Body) -> float:
+        """How unlike their clothes the picture is where `body` is."""
+        return float(np.abs(clothes(picture, body) - self.colours).mean())
 
     def follow(self, frame: _Frame, back_to_front: list[Body]) -> bool:
         """Seek them in the next frame, forwards or backwards; False once that is hopeless."""
         last = self.body.region
         picture = without(frame.picture, back_to_front, self.body)
         body = look(picture, last) if abs(frame.time - self.time) < MAX_TRACKING_STEP else None
+        lost = body is None or body.presence < _PRESENT
+        leapt = body is not None and moved(last, body.region) > LEAP
+        # Once someone has left the picture, the model is apt to find them in the floor or a chair.
+        leaving = not in_picture(np.array(last[:2]), (picture.shape[1], picture.shape[0]))
+        if leaving and (lost or leapt):
+            return False
         self.unconfirmed += 1
-        if body is None or body.presence < SURE or moved(last, body.region) > LEAP:
-            lost = body is None or body.presence < _PRESENT
-            if regained := _regain(picture, last, _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()):
-                body, self.unconfirmed = regained, 0
-        elif self.unconfirmed % _CONFIRM_EVERY == 0 and confirmed(picture, body):
-            self.unconfirmed = 0
+        if sure := body is not None and body.presence > SURE and not leapt:
+            if body and self.unconfirmed % _CONFIRM_EVERY == 0 and confirmed(picture, body):
+                self.unconfirmed = 0
+        elif regained := _regain(picture, last, _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()):
+            body, self.unconfirmed = regained, 0
         if body and body.presence < SURE:
             # A doubtful pose is worth keeping, but not worth steering by.
-            trust = body.presence if moved(last, body.region) < 2 * LEAP else 0
-            steady = last._replace(x=body.region.x, y=body.region.y)
-            body = replace(body, region=steady) if trust > _FAINT else None
+            believable = body.presence > _FAINT and moved(last, body.region) < 2 * LEAP
+            body = (
+                replace(body, region=last._replace(x=body.region.x, y=body.region.y)) if believable else None
+            )
+        if body and (leaving or not sure) and len(back_to_front) == 1:
+            body = body if self.unlike(frame.picture, body) < _OTHER_CLOTHES else None
+
         if body is None or self.unconfirmed > _LONGEST_UNCONFIRMED:
             self.misses += 1
-        elif frame.add(body):
-            self.body, self.time, self.misses = body, frame.time, 0
-            self.colours = self.colours + 0.03 * (clothes(frame.picture, body) - self.colours)
-        else:
-            return False  # they have merged with someone else
-        return self.misses < _PATIENCE
+            return self.misses < _PATIENCE
+        self.body, self.time, self.misses = body, frame.time, 0
+        self.colours = self.colours + 0.03 * (clothes(frame.picture, body) - self.colours)
+        return frame.add(body)  # unless they have merged with someone else
 
 
 def find_people(
@@ -97,7 +107,9 @@ def find_people(
     swept, in_vain = -_SWEEP_EVERY, 0
     for number, (time, picture) in enumerate(pictures):
         frame = _Frame(time, picture)
-        back_to_front = [lead.body for lead in sorted(leads, key=lambda lead: -lead.covered(frame.picture))]
+        back_to_front = [
+            lead.body for lead in sorted(leads, key=lambda lead: -lead.unlike(picture, lead.body))
+        ]
         leads = [lead for lead in leads if lead.follow(frame, back_to_front)]
         wanting = len(frame.bodies) < people
         # In a short clip every frame counts, and sweeps cost little in all. An empty room gets ever fewer.
@@ -130,7 +142,7 @@ def _regain(picture: Picture, region: Region, turns: tuple[float, ...]) -> Body 
     """Someone near where they last were, who may have moved, or tipped over by one of `turns`."""
     for side, turn in ((1.3, 0), *((1, turn) for turn in turns)):
         body = settle(picture, region._replace(side=region.side * side, angle=region.angle + turn))
-        if body and confirmed(picture, body):
+        if body and 0.55 < body.region.side / region.side < 1.8 and confirmed(picture, body):
             return body
     return None
 
