@@ -98,7 +98,7 @@ def link(seen: Sightings) -> list[Rows]:
             weights = seen.confidence[rows] * seen.confidence[last] + 1e-3
             reach = np.maximum(sizes[rows], sizes[last]) * (0.35 + 1.5 * min(wait, 1))
             cost += distance(seen.points[rows], expected, weights) / reach + 0.3 * min(wait, 1)
-            cost += 1.5 * np.abs(np.log(sizes[rows] / sizes[last])) / (1 + wait)
+            cost += np.square(np.log(sizes[rows] / sizes[last]) / (0.6 + 0.25 * wait))
             cost += np.abs(looks[rows] - track.look).mean(axis=1) / _LOOK_SPREAD
         pairs = zip(*linear_sum_assignment(np.minimum(costs, _NEW_PERSON)), strict=True)
         owners = {rows[row]: live[owner] for owner, row in pairs if costs[owner, row] < _NEW_PERSON}

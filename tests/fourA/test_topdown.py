@@ -25,6 +25,7 @@ from fourA.pose.topdown.confidence import confidence
 from fourA.pose.topdown.crop import Crops
 from fourA.pose.topdown.hrnet import HRNet
 from skeletal.errors import InputError
+from skeletal.keypoints import Keypoints
 
 MEAN, DEVIATION = np.array([123.675, 116.28, 103.53]), np.array([58.395, 57.12, 57.375])
 
@@ -241,6 +242,17 @@ def test_rtmw_finds_a_red_dot_in_each_picture(tmp_path, name, content):
     assert points.shape == (3, 133, 2) and np.abs(points - dots[:, None]).max() < 2
     assert np.allclose(scores, 0.8, atol=1e-3)
     assert model([], np.empty((0, 4)))[0].shape == (0, 133, 2)
+
+
+def test_detect_gives_a_model_the_person_s_box_and_keeps_its_answer(waving, encode, foura, tmp_path):
+    (tmp_path / "red.onnx").write_bytes(red_finder())
+    hips = waving[1].camera.project(waving[0].root)[0].round().astype(int).tolist()
+    pictures = [cv2.circle(picture // 4 * 3, hips, 6, (255, 0, 0), -1) for picture in waving[2][:10]]
+    pictures = [cv2.circle(picture, (8, 8), 6, (255, 0, 0), -1) for picture in pictures]
+    words = ("--pose", "rtmw", "--pose-weights", tmp_path / "red.onnx", "--out", tmp_path / "k.npz")
+    assert foura("detect", encode(tmp_path / "a.mp4", pictures), *words)["found"] == 10
+    found = Keypoints.load(tmp_path / "k.npz")
+    assert found.convention == "coco" and found.depth is None and np.abs(found.points - hips).max() < 9
 
 
 def test_scores_of_a_model_known_to_be_tenfold_stay_low_for_an_empty_crop():
