@@ -20,7 +20,7 @@ _LOOK_SPREAD = 45.0
 _NEW_PERSON = 2.0
 _SHORTEST_ABSENCE = 1.0
 _SHORTEST_VISIT = 0.5
-_LEAST_PROMINENCE = 0.25
+_LEAST_PROMINENCE = 0.35
 """Of the main actor's. Anyone less prominent is a bystander even when alone."""
 
 Rows = Int[np.ndarray, " rows"]

@@ -246,7 +246,7 @@ def test_rtmw_finds_a_red_dot_in_each_picture(tmp_path, name, content):
 
 def test_detect_gives_a_model_the_person_s_box_and_keeps_its_answer(waving, encode, foura, tmp_path):
     (tmp_path / "red.onnx").write_bytes(red_finder())
-    hips = waving[1].camera.project(waving[0].root)[0].round().astype(int).tolist()
+    hips = waving[1].camera.project(waving[0].root[:, None])[0, 0].round().astype(int).tolist()
     pictures = [cv2.circle(picture // 4 * 3, hips, 6, (255, 0, 0), -1) for picture in waving[2][:10]]
     pictures = [cv2.circle(picture, (8, 8), 6, (255, 0, 0), -1) for picture in pictures]
     words = ("--pose", "rtmw", "--pose-weights", tmp_path / "red.onnx", "--out", tmp_path / "k.npz")
