@@ -1,6 +1,7 @@
 """From footage to the main people's keypoints."""
 
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import get_args
@@ -58,7 +59,9 @@ def detect_in(
     footage: Footage, options: DetectOptions, seed: int, progress: Progress | None = None
 ) -> list[Keypoints]:
     """`detect`, on footage that is already open."""
-    from fourA.pose.tracks import track  # MediaPipe is needed for nothing else
+    if find_spec("mediapipe") is None:
+        raise InputError("finding people in footage needs MediaPipe, and so Python 3.11 or 3.12")
+    from fourA.pose.tracks import track
 
     check_detection(options)
     frames, done = kept_frames(len(footage.times), options.sparse, seed, footage.path), count(1)

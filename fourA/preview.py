@@ -27,7 +27,8 @@ def write_preview(recovery: Recovery, path: Path | str) -> None:
     fps = recovery.motion.fps
     visits = [[motion.resampled(fps) for motion in motions] for motions in recovery.visits]
     times = np.concatenate([motions[0].times for motions in visits])
-    times = times if recovery.timed else np.linspace(*recovery.keypoints.times[[0, -1]], len(times))
+    first, last = recovery.keypoints.times[[0, -1]]
+    times = times if recovery.timed else np.linspace(first, last, len(times))
     views = [chain.from_iterable(map(partial(_studio, azimuth=turn), visits)) for turn in (0, np.pi / 2)]
     _write_row(Path(path), [source_frames(recovery, times, PANEL), *views], fps)
 

@@ -21,7 +21,7 @@ Confidence = Float[np.ndarray, "*batch points"]
 
 def in_picture(points: Points, size: tuple[int, int]) -> Bool[np.ndarray, "*batch points"]:
     """Detectors also guess at points beyond the picture's edge, which they have not seen."""
-    return (np.abs(points / np.float32(size) - 0.5) <= 0.52).all(axis=-1)
+    return (np.abs(points / np.array(size, np.float32) - 0.5) <= 0.52).all(axis=-1)
 
 
 def credible(points: Points, confidence: Confidence, size: tuple[int, int]) -> Confidence:

@@ -149,7 +149,9 @@ def look(picture: Picture, region: Region, mirrored: bool = False) -> Body | Non
         answer = _body_model().process({"image": picture, "region": square})
     if answer.marks is None:
         return None
-    points = as_array([*answer.marks.landmark, *answer.axis.landmark]) * np.float32([width, height, width, 1])
+    points = as_array([*answer.marks.landmark, *answer.axis.landmark]) * np.array(
+        [width, height, width, 1], np.float32
+    )
     metres, presence = as_array(answer.metric.landmark), getattr(answer, _SCORE)
     points[:, 3] *= min(0.5 + presence, 1)
     table = np.c_[points[:33], metres[:, 2]]

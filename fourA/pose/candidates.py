@@ -70,7 +70,7 @@ def changes(picture: Picture, earlier: Picture) -> np.ndarray:
     now, before = (cv2.resize(p, None, None, scale, scale, cv2.INTER_AREA) for p in (picture, earlier))
     (x, y), _ = cv2.phaseCorrelate(*(np.float32(p).mean(axis=-1) for p in (before, now)))
     panned = cv2.warpAffine(
-        before, np.float32([[1, 0, x], [0, 1, y]]), now.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+        before, np.array([[1, 0, x], [0, 1, y]]), now.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
     )
     change = np.minimum(cv2.absdiff(now, before), cv2.absdiff(now, panned)).max(axis=-1)
     # A pan is never undone exactly, and what is left of it shows at edges.
@@ -140,7 +140,8 @@ def _moving(changed: np.ndarray, scale: float) -> Iterator[Region]:
     if 0.002 < changed.mean() < 0.3:
         largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
         for margin in (1.2, 2.1):
-            yield Region(*centres[largest] * scale, margin * scale * stats[largest, 2:4].max())
+            x, y = centres[largest] * scale
+            yield Region(x, y, margin * scale * stats[largest, 2:4].max())
 
 
 def _silhouettes(picture: Picture) -> Iterator[Region]:
@@ -148,7 +149,7 @@ def _silhouettes(picture: Picture) -> Iterator[Region]:
     scale = np.sqrt(_SILHOUETTE_PIXELS / np.prod(picture.shape[:2]))
     small = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
     detector = cv2.HOGDescriptor()
-    detector.setSVMDetector(cv2.HOGDescriptor.getDefaultPeopleDetector())
+    detector.setSVMDetector(np.array(cv2.HOGDescriptor.getDefaultPeopleDetector()))
     boxes, scores = detector.detectMultiScale(small, -0.7, (8, 8), (24, 24), 1.15, 0)
     for _, (x, y, width, height) in sorted(zip(-np.ravel(scores), map(tuple, boxes), strict=True))[:3]:
         yield Region((x + width / 2) / scale, (y + height / 2) / scale, height / scale)
@@ -160,7 +161,7 @@ def _proposed(picture: Picture, view: Region) -> Iterator[tuple[float, Region]]:
     if shrink < 1:
         picture = cv2.resize(picture, None, None, shrink, shrink, cv2.INTER_AREA)
     warp = cv2.getRotationMatrix2D((view.x * shrink, view.y * shrink), np.degrees(view.angle), zoom / shrink)
-    warp[:, 2] += _PROPOSER_SIDE / 2 - np.array(view[:2]) * shrink
+    warp[:, 2] = warp[:, 2] + _PROPOSER_SIDE / 2 - np.array(view[:2]) * shrink
     back = cv2.invertAffineTransform(warp) / shrink
     for score, axis in propose(cv2.warpAffine(picture, warp, (_PROPOSER_SIDE, _PROPOSER_SIDE))):
         yield score, Region.along(*(axis @ back[:, :2].T + back[:, 2]))

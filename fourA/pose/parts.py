@@ -54,7 +54,7 @@ def describe(picture: Picture, body: Body, person: int, continues: bool) -> Floa
             # Losing the parts is much quicker than a reset.
             _graph(person).process(_inputs(_BLANK, np.indices((33, 5))[0] * (1, 1, 0, 0, 0)))
         parts = _graph(person).process(_inputs(picture, body.marks))
-    table = np.tile(np.float32([0, 0, 0, np.nan]), (landmarks.POINT_COUNT, 1))
+    table = np.tile(np.array([0, 0, 0, np.nan], np.float32), (landmarks.POINT_COUNT, 1))
     table[list(_BODY)] = body.marks[np.ix_(list(_BODY.values()), (0, 1, 3, 4))]
     size = picture.shape[1::-1]
     for hand, points, wrist in zip(

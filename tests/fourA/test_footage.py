@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -86,6 +87,7 @@ def test_unnumbered_images_are_untimed(tmp_path):
     ("name", "size", "frames"),
     [
         ("av1_video.mkv", (640, 360), 125),
+        ("cursed-vfr.mp4", (3026, 1386), 63),
         ("edts.mp4", (853, 480), 225),
         ("h265_10bits.mp4", (200, 200), 30),
         ("no_duration.webm", (1280, 720), 74),
@@ -97,6 +99,9 @@ def test_unnumbered_images_are_untimed(tmp_path):
 def test_unusual_containers(data, name, size, frames):
     footage = open_footage(data / "containers" / name)
     assert (footage.size, len(numbers(footage))) == (size, frames)
+    with av.open(str(footage.path)) as container:
+        shown = np.array([frame.time for frame in container.decode(video=0)])
+    assert np.allclose(footage.times, shown - shown[0], atol=1e-3)
 
 
 def test_a_header_that_overstates_a_little_is_no_truncation(data):
