@@ -60,10 +60,13 @@ def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = No
 
 def find_up(estimate: Estimate) -> rot.Vectors:
     """Which way is up, in the view frame."""
-    if estimate.up is not None:
-        return np.median(estimate.up, axis=0)
     positions = estimate.motion.positions()
-    return (positions[:, [skeleton.INDEX["Neck"]]] - positions[:, skeleton.both("Foot")]).mean(axis=(0, 1))
+    bodies = positions[:, skeleton.INDEX["Neck"]] - positions[:, skeleton.both("Foot")].mean(axis=1)
+    if estimate.up is None:
+        return bodies.mean(axis=0)
+    # Someone on their feet shows gravity far better than someone lying down.
+    on_feet = np.sum(rot.normalize(bodies) * rot.normalize(estimate.up), axis=1) > np.cos(np.radians(30))
+    return np.median(estimate.up[on_feet] if on_feet.mean() > 0.1 else estimate.up, axis=0)
 
 
 def _footwork(
