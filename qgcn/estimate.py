@@ -17,7 +17,7 @@ from skeletal.motion import Motion
 
 _WINDOW_FPS = 20
 """Faster footage is dealt into interleaved streams, so that a window spans most of a second."""
-_WINDOWS_AT_ONCE = 64
+_WINDOWS_AT_ONCE, _FEW_WINDOWS = 64, 16
 _JITTER_SECONDS = 0.025
 _FLIP = np.array([-1, 1, 1], np.float32)
 
@@ -40,10 +40,14 @@ def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
     """The mean of what `network` says of overlapping windows of `keypoints` and of their mirror images."""
     sums: dict[str, np.ndarray] = {}
     total = np.zeros(len(keypoints))
-    for windows in _windows(keypoints):
-        observation = observe(keypoints, windows)
-        weights = 1 + np.minimum(np.arange(windows.shape[1]), np.arange(windows.shape[1])[::-1])
-        for answer in (_answer(network, observation), _unmirrored(_answer(network, _mirrored(observation)))):
+    every = _windows(keypoints)
+    weights = 1 + np.minimum(np.arange(every.shape[1]), np.arange(every.shape[1])[::-1])
+    # Windows overlap by half, so mirroring every other one shows each frame both ways at half the cost.
+    shares = (every, every) if len(every) <= _FEW_WINDOWS else (every[::2], every[1::2])
+    for mirrored, share in enumerate(shares):
+        for windows in np.split(share, range(_WINDOWS_AT_ONCE, len(share), _WINDOWS_AT_ONCE)):
+            seen = observe(keypoints, windows)
+            answer = _unmirrored(_answer(network, _mirrored(seen))) if mirrored else _answer(network, seen)
             for name, values in answer.items():
                 running = sums.setdefault(name, np.zeros((len(keypoints), *values.shape[2:])))
                 for frames, value in zip(windows, values, strict=True):
@@ -63,7 +67,7 @@ def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
     return Estimate(Motion(keypoints.times, rotations, root, offsets), float(np.median(focals)), **means)
 
 
-def _windows(keypoints: Keypoints) -> list[Int[np.ndarray, "windows time"]]:
+def _windows(keypoints: Keypoints) -> Int[np.ndarray, "windows time"]:
     count = len(keypoints)
     rate = 1 / np.median(np.diff(keypoints.times)) if count > 1 else 0
     stride = int(np.clip(round(rate / _WINDOW_FPS), 1, max(count // WINDOW, 1)))
@@ -72,8 +76,7 @@ def _windows(keypoints: Keypoints) -> list[Int[np.ndarray, "windows time"]]:
     for stream in (np.arange(phase, count, stride) for phase in range(stride)):
         starts = np.r_[0 : len(stream) - length : WINDOW // 2, len(stream) - length]
         windows.append(stream[starts[:, None] + np.arange(length)])
-    together = np.concatenate(windows)
-    return np.split(together, range(_WINDOWS_AT_ONCE, len(together), _WINDOWS_AT_ONCE))
+    return np.concatenate(windows)
 
 
 def _answer(network: nn.Module, observation: Observation) -> dict[str, np.ndarray]:

@@ -25,6 +25,8 @@ _CAMERA_MEMORY = 0.4
 _MAX_CAMERA_SHIFT = 0.2
 """Metres, at the person's distance, that the picture may slide before the path is not to be trusted."""
 _HEIGHT_DOUBT, _DEPTH_DOUBT = 0.045, 0.1
+_DEPTH_GAIN = 1.2
+"""A network hedges on strides along the line of sight: on the val split it finds 83% of their length."""
 
 
 def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = None) -> Motion:
@@ -40,6 +42,7 @@ def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = No
     planted, airborne = planted * (flight == 0)[:, None], np.maximum(airborne, flight)
     planted, airborne = np.maximum(planted, standing[:, None]), airborne * (1 - standing)
     steps, step_weights = _strides(pose, planted, velocity * (1 - standing[:, None]))
+    steps += (_DEPTH_GAIN - 1) * np.outer(steps @ axis, axis * (1, 0, 1))
 
     times = pose.times
     walked = np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
@@ -128,7 +131,7 @@ def _seen_path(filmed: Motion, axis: rot.Vectors, walked: Path) -> Path:
     by_size, by_feet = np.diff(steady[marks]), np.diff(-walked[marks] @ axis)
     trust = (np.diff(filmed.times[marks]) < 1.6) / 0.2**2
     prior = 1 / 0.4**2
-    lens = np.clip((trust @ (by_size * by_feet) + prior) / (trust @ by_size**2 + prior), 0.3, 3)
+    lens = np.clip((trust @ (by_size * by_feet) + prior * _DEPTH_GAIN) / (trust @ by_size**2 + prior), 0.3, 3)
     return root + (1 - lens) * steady[:, None] * axis
 
 
