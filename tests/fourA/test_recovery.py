@@ -1,3 +1,5 @@
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -114,3 +116,19 @@ def test_real_squats_go_down_and_up_on_the_floor(data):
     motion = fourA.recover(data / "clips/squats_5fps.mp4", end=6).motion
     assert motion.root[:, 1].max() > 0.85 and motion.root[:, 1].min() < 0.65
     assert np.abs(contacts.clearance(motion)).mean() < 0.02
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_two_hundred_clips_leave_memory_threads_and_files_flat(waving, encode, tmp_path):
+    def usage():
+        megabytes = int(Path("/proc/self/statm").read_text().split()[1]) / 256
+        return np.array(
+            [megabytes, *(len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd"))]
+        )
+
+    clip = encode(tmp_path / "a.mp4", waving[2][:1])
+    for number in range(200):
+        fourA.recover(shutil.copy(clip, tmp_path / f"{number}.mp4"))
+        if number == 20:
+            before = usage()
+    assert (usage() - before < (60, 3, 3)).all()
