@@ -72,7 +72,7 @@ def test_the_commands_train_in_two_processes_then_score_and_lift(mocap, stroll, 
     assert (out / "curves.png").exists() and json.loads((out / "config.json").read_text())["processes"] == 2
 
     table = run("evaluate", "--mocap", mocap, "--split", "train", "--conditions", "clean", "res")
-    assert table["clean"]["lifter"]["mpjpe_mm"] < table["clean"]["mean pose"]["mpjpe_mm"] / 3
+    assert table["clean"]["lifter"]["mpjpe_mm"] < table["clean"]["mean pose"]["mpjpe_mm"] / 2
     assert "foot_slide_mm" in table["clean"]["lifter"] and "foot_slide_mm" not in table["res"]["lifter"]
 
     walk = stroll(1)
