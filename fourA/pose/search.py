@@ -68,7 +68,8 @@ class _Lead:
         """Seek them in the next frame, forwards or backwards; False once that is hopeless."""
         last = self.body.region
         picture = without(frame.picture, back_to_front, self.body)
-        body = look(picture, last) if abs(frame.time - self.time) < MAX_TRACKING_STEP else None
+        after_gap = abs(frame.time - self.time) >= MAX_TRACKING_STEP
+        body = None if after_gap else look(picture, last)
         lost = body is None or body.presence < _PRESENT
         leapt = body is not None and moved(last, body.region) > LEAP
         # Once someone has left the picture, the model is apt to find them in the floor or a chair.
@@ -79,8 +80,16 @@ class _Lead:
         if sure := body is not None and body.presence > SURE and not leapt:
             if body and self.unconfirmed % _CONFIRM_EVERY == 0 and confirmed(picture, body):
                 self.unconfirmed = 0
-        elif regained := _regain(picture, last, _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()):
-            body, self.unconfirmed = regained, 0
+        else:
+            turns = _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()
+            # After a gap their old place has not been tried yet, and is the likeliest.
+            guesses = (
+                [(1.0, 0.0)] * (after_gap and not self.misses)
+                + [(1.3, 0.0)]
+                + [(1.0, turn) for turn in turns]
+            )
+            if regained := _regain(picture, last, dict.fromkeys(guesses)):
+                body, self.unconfirmed = regained, 0
         if body and body.presence < SURE:
             # A doubtful pose is worth keeping, but not worth steering by.
             believable = body.presence > _FAINT and moved(last, body.region) < 2 * LEAP
@@ -138,9 +147,9 @@ def _look_back(lead: _Lead, recent: deque[_Frame]) -> None:
             return
 
 
-def _regain(picture: Picture, region: Region, turns: tuple[float, ...]) -> Body | None:
-    """Someone near where they last were, who may have moved, or tipped over by one of `turns`."""
-    for side, turn in ((1.3, 0), *((1, turn) for turn in turns)):
+def _regain(picture: Picture, region: Region, guesses: Iterable[tuple[float, float]]) -> Body | None:
+    """Someone near where they last were, by `guesses` of how the region has grown and turned."""
+    for side, turn in guesses:
         body = settle(picture, region._replace(side=region.side * side, angle=region.angle + turn))
         if body and 0.55 < body.region.side / region.side < 1.8 and confirmed(picture, body):
             return body
