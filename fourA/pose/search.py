@@ -68,7 +68,7 @@ class _Lead:
         """Seek them in the next frame, forwards or backwards; False once that is hopeless."""
         last = self.body.region
         picture = without(frame.picture, back_to_front, self.body)
-        after_gap = abs(frame.time - self.time) >= MAX_TRACKING_STEP
+        after_gap = bool(abs(frame.time - self.time) >= MAX_TRACKING_STEP)
         body = None if after_gap else look(picture, last)
         lost = body is None or body.presence < _PRESENT
         leapt = body is not None and moved(last, body.region) > LEAP
