@@ -37,9 +37,9 @@ def check_variants(variants: int) -> None:
         raise InputError(f"variants must be from 1 to {MAX_VARIANTS}, not {variants}")
 
 
-def tagged(path: Path, tag: str, ending: str) -> Path:
-    """`path` with `tag` before its `ending`."""
-    cut = len(path.name) - len(ending)
+def _tagged(path: Path, tag: str) -> Path:
+    """`path` with `tag` before its ending."""
+    cut = len(path.name) - len(_ending(path))
     return path.with_name(path.name[:cut] + tag + path.name[cut:])
 
 
@@ -51,7 +51,7 @@ def save_recovery(
     for visit, motions in enumerate(visits, start=1):
         for person, motion in enumerate(motions, start=1):
             tag = f"_{person}" * (numbered or len(motions) > 1) + f"_visit{visit}" * (visit > 1)
-            written += save_versions(motion, tagged(out, tag, _ending(out)), seed=seed, **vars(output))
+            written += save_versions(motion, _tagged(out, tag), seed=seed, **vars(output))
     return written
 
 
@@ -74,7 +74,7 @@ def save_versions(
         version = dsi.vary(motion, derive_rng(seed, "variant", variant), mirror=mirror) if variant else motion
         for unit, piece in enumerate(version.split() if split else [version], start=1):
             tag = f"_m{variant}" * (variant > 0) + f"_unit{unit}" * split
-            written.append(tagged(out, tag, _ending(out)))
+            written.append(_tagged(out, tag))
             save_motion(piece, written[-1], units, seed)
     return written
 

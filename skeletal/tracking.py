@@ -10,7 +10,6 @@ from skeletal.errors import InputError
 from skeletal.timeline import Times
 
 MAX_PEOPLE = 8
-_SEEN = 0.3
 _MEMORY = 3.0
 """Seconds for which someone who was looked for and not seen keeps their identity."""
 _COASTING = 0.5
