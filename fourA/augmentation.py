@@ -15,6 +15,7 @@ from fourA import dataset
 from fourA.clips import Clip, find_clips
 from fourA.dataset import Dataset, Entry
 from fourA.options import RecoverOptions
+from fourA.poses import Poses
 from fourA.preview import source_frames
 from fourA.recovery import Recovery, check_recovery, recover
 from fourA.report import write_report
@@ -120,7 +121,13 @@ class _Run:
         clip, entry = job[0], replace(job[1], files=[])
         with _noting_failure(entry, clip.path):
             found = recover(
-                clip.path, self.recovery, start=clip.start, end=clip.end, bridge=True, seed=self.seed
+                clip.path,
+                self.recovery,
+                start=clip.start,
+                end=clip.end,
+                bridge=True,
+                seed=self.seed,
+                cache=True,
             )
             entry.frames_looked_at, entry.frames_found = (
                 len(found.keypoints),
@@ -192,6 +199,9 @@ class _Run:
             )
             video = self.out / f"videos/{entry.name}_m{variant}_v{view}.mp4"
             record = engine_bridge.film(scene, video, self.rendering).as_json(self.out)
+            poses = f"poses/{entry.name}_m{variant}_v{view}.npz"
+            Poses.filmed(scene).save(self.out / poses)
+            record |= {"poses": poses, "files": [*record["files"], poses]}
             entry.views.append(
                 record | {"motion": names[0], "motions": names, "variant": variant, "view": view}
             )

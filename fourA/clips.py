@@ -16,7 +16,7 @@ from skeletal.foreign_keypoints import looks_like_keypoints, openpose_files
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".gif"}
 VIDEO_SUFFIXES |= {".3gp", ".mts", ".m2ts", ".ts", ".ogv", ".mxf"}
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
-_COLUMNS = ("path", "label", "start", "end", "group")
+_COLUMNS = ("path", "label", "start", "end", "group", "view")
 _SYNONYMS = dict.fromkeys(("file", "filename", "file_name", "video"), "path") | {
     "class": "label",
     "action": "label",
@@ -37,6 +37,8 @@ class Clip:
     end: float | None = None
     group: str = ""
     """Clips of one group, such as one person, belong in one split."""
+    view: str = ""
+    """Where it is seen from, for accuracy by view."""
 
 
 def find_clips(source: Path) -> list[Clip]:
@@ -124,14 +126,13 @@ def _listed(path: Path) -> Iterator[Clip]:
                 raise InputError(f"line {number}: two columns give the {twice[0]}")
             columns = names
             continue
-        columns = columns or list(_COLUMNS)
+        columns = columns or list(_COLUMNS[:-1])
         row = dict.fromkeys(_COLUMNS, "") | dict(zip(columns, cells, strict=False))
         if not row["path"] or not row["label"] or any(cells[len(columns) :]):
             raise InputError(f"line {number}: each row needs path, label and optionally start, end and group")
         start, end = (_seconds(row[name], number) for name in ("start", "end"))
-        yield Clip(
-            path.parent / row["path"].replace("\\", "/"), _text(row["label"]), start or 0.0, end, row["group"]
-        )
+        file = path.parent / row["path"].replace("\\", "/")
+        yield Clip(file, _text(row["label"]), start or 0.0, end, row["group"], _text(row["view"]))
 
 
 def _seconds(text: str, line: int) -> float | None:

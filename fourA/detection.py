@@ -23,6 +23,10 @@ _SHORTEST_SIGHTING = 0.25
 """Seconds. Less than this in all is a detector's mistake, or too little to act in."""
 
 
+class NobodyFound(InputError):
+    """The footage can be read, but shows no person."""
+
+
 def detect(
     video: Path | str,
     options: DetectOptions | None = None,
@@ -74,11 +78,11 @@ def detect_in(
 
     people = [k for k in track(pictures, len(frames), footage.size, footage.fps, options) if k.found.any()]
     if not people:
-        raise InputError(f"{footage.path}: nobody was found in it")
+        raise NobodyFound(f"{footage.path}: nobody was found in it")
     found = people[0].times[people[0].found]
     seconds = min(np.ptp(found), len(found) * np.ptp(footage.times) / len(frames))
     if len(found) < len(frames) / 2 and seconds < _SHORTEST_SIGHTING:
-        raise InputError(
+        raise NobodyFound(
             f"{footage.path}: nobody was found in it, except in {len(found)} of {len(frames)} frames"
         )
     return people

@@ -7,14 +7,13 @@ import numpy as np
 
 import dsi
 import qgcn
-from fourA.clips import video_beside
-from fourA.detection import check_detection, detect_in, kept_frames
-from fourA.footage import Footage, open_footage
+from fourA.detection import check_detection
+from fourA.footage import Footage
+from fourA.observation import observe
 from fourA.options import RecoverOptions
 from skeletal import timeline
 from skeletal.errors import InputError, naming
-from skeletal.foreign_keypoints import holds_keypoints
-from skeletal.keypoint_files import load_people, parse_size
+from skeletal.keypoint_files import parse_size
 from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion, concatenate
 from skeletal.parallel import Progress
@@ -64,20 +63,18 @@ def recover(
     untimed: bool = False,
     bridge: bool = False,
     seed: int = 0,
+    cache: bool = False,
     progress: Progress | None = None,
 ) -> Recovery:
     """The main people's motion in a video, a folder of images, or any tool's keypoints.
 
     With `untimed`, or unnumbered images, the frames are only in order, at unknown times.
     With `bridge`, a single person's visits and unit motions are joined by short transitions.
+    With `cache`, what the detector finds is kept in the user's cache, for the next time.
     """
     source, options = Path(source), options or RecoverOptions()
     check_recovery(options)
-    if holds_keypoints(source):
-        footage, people = _stored(source, options, start, end, seed)
-    else:
-        footage = open_footage(source, start, end, options.source_fps)
-        people = detect_in(footage, options, seed, progress)
+    footage, people = observe(source, options, start, end, seed, progress, cache=cache)
     timed = not untimed and (footage is None or footage.timed)
     fps = options.fps or max(people[0].fps, timeline.DEFAULT_FPS)
     alone = len(people) == 1
@@ -97,22 +94,6 @@ def recover(
             for visit in visits
         ]
     return Recovery(footage, people, [_in_step(motions, fps) for motions in visits], timed)
-
-
-def _stored(
-    path: Path, options: RecoverOptions, start: float, end: float | None, seed: int
-) -> tuple[Footage | None, list[Keypoints]]:
-    """The video beside a keypoint file supplies the rate and size that the file lacks."""
-    footage = open_footage(video) if (video := video_beside(path)) else None
-
-    def choose(times: timeline.Times) -> list[int]:
-        inside = np.flatnonzero(timeline.within(times, start, end))
-        return inside[list(kept_frames(len(inside), options.sparse, seed, path))].tolist()
-
-    fps = options.source_fps or (footage.fps if footage else None)
-    size = parse_size(options.image_size) or (footage.size if footage else None)
-    people = load_people(path, options.people, fps, size, choose)
-    return footage if footage and people[0].times[-1] < footage.times[-1] + 1 / footage.fps else None, people
 
 
 def _in_step(motions: list[Motion], fps: float) -> list[Motion]:

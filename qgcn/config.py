@@ -6,6 +6,7 @@ from typing import Literal
 
 Preset = Literal["wide", "paper", "videopose3d", "jointformer", "gla-gcn"]
 Device = Literal["auto", "cpu", "cuda"]
+Precision = Literal["auto", "32-true", "bf16-mixed"]
 
 WINDOW = 16
 """Frames that a network sees at once."""
@@ -39,7 +40,7 @@ class TrainConfig:
     device: Device = "auto"
     processes: int = 1
     """Data-parallel processes: one a GPU, or several on the CPU."""
-    precision: Literal["auto", "32-true", "bf16-mixed"] = "auto"
+    precision: Precision = "auto"
     """`auto` mixes in bfloat16 where the hardware has it."""
     compile: bool = False
     """Fuse the network with torch.compile, which needs a C++ compiler and pays off on long runs."""

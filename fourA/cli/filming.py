@@ -1,0 +1,121 @@
+"""The commands that film: training sets and single motions."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tyro.conf import Positional
+
+import fourA
+from engine_bridge.options import RenderOptions
+from fourA.options import RecoverOptions
+from skeletal.command import Outcome, progress_bar
+from skeletal.errors import InputError
+
+if TYPE_CHECKING:
+    from fourA.dataset import Dataset
+
+_RECOVER, _RENDER = RecoverOptions(), RenderOptions()
+
+
+def augment(
+    source: Positional[Path],
+    *,
+    out: Path,
+    variants: int = 1,
+    mirror: bool = False,
+    source_backgrounds: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    recovery: RecoverOptions = _RECOVER,
+    rendering: RenderOptions = _RENDER,
+) -> Outcome:
+    """Turn labelled footage into a multi-view training set.
+
+    Args:
+        source: A folder of class folders, one video, or a list of path,label[,start,end,group].
+        out: A new or empty folder, or one that augment wrote before.
+        variants: Versions of each motion to film: the motion itself, then random variants of it.
+        mirror: Mirror half of the variants. Leave it off where a label names a side.
+        source_backgrounds: Put the footage, less the person, behind half of the views.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Augmenting") as progress:
+        dataset = fourA.augment(
+            source,
+            out,
+            recovery,
+            rendering,
+            variants=variants,
+            mirror=mirror,
+            source_backgrounds=source_backgrounds,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
+    return _or_next_step(dataset_outcome(dataset), out, rendering)
+
+
+def render(
+    motions: Positional[tuple[Path, ...]],
+    *,
+    out: Path,
+    seed: int = 0,
+    workers: int | None = None,
+    rendering: RenderOptions = _RENDER,
+) -> Outcome:
+    """Film a motion on clothed people from several cameras.
+
+    Args:
+        motions: A BVH file or a fourA .npz motion; several are filmed together.
+        out: A new or empty folder, or one that render wrote before.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Filming") as progress:
+        views = fourA.render(motions, out, rendering, seed, workers, progress)
+    data = {"out": out, "views": [view.as_json(out) for view in views]}
+    return _or_next_step(Outcome(f"Filmed {len(views)} views into {out}.", data), out, rendering)
+
+
+def collect(folder: Positional[Path], *, captures: Path, workers: int | None = None) -> Outcome:
+    """Turn the frames that the FiveM resource captured into videos.
+
+    Args:
+        folder: What render or augment wrote with --engine fivem.
+        captures: The resource's captures folder.
+        workers: Processes; by default one for each CPU.
+    """
+    with progress_bar("Collecting") as progress:
+        made = fourA.collect(folder, captures, progress, workers)
+    if not made.videos:
+        raise InputError(f"{captures}: has no whole shot; of the first, {made.missing[0].cause}")
+    lines = [f"{shot.video}: {shot.cause}" for shot in made.missing]
+    lines += [f"Made {len(made.videos)} of {len(made.videos) + len(made.missing)} videos."]
+    return Outcome("\n".join(lines), asdict(made))
+
+
+def dataset_outcome(dataset: "Dataset") -> Outcome:
+    report, clips, failures = dataset.folder / "report.html", len(dataset.entries), dataset.failures
+    lines = [f"{entry.source}: {entry.error}" for entry in failures]
+    lines += [
+        f"Made {len(dataset.videos)} videos from {clips - len(failures)} of {clips} clips. Open {report}"
+    ]
+    failed = [{"source": entry.source, "error": entry.error} for entry in failures]
+    data = {
+        "out": dataset.folder,
+        "report": report,
+        "clips": clips,
+        "videos": len(dataset.videos),
+        "failed": failed,
+    }
+    return Outcome("\n".join(lines), data)
+
+
+def _or_next_step(outcome: Outcome, out: Path, rendering: RenderOptions) -> Outcome:
+    """With FiveM nothing has been filmed yet."""
+    text = f"Wrote a FiveM resource into {out}. Run it in the game, then make the videos with foura collect."
+    text = "\n".join([*outcome.text.splitlines()[:-1], text])
+    return Outcome(text, outcome.data) if rendering.engine == "fivem" else outcome
+
+
+COMMANDS = (augment, render, collect)
