@@ -1,7 +1,11 @@
-"""Saving a motion in the format that its file name asks for."""
+"""Reading any file of motion, and saving one in the format that its name asks for."""
 
+import zipfile
 from pathlib import Path
 
+import numpy as np
+
+from skeletal import retarget, smpl, timeline
 from skeletal.bvh import Units, is_our_bvh, write_bvh
 from skeletal.errors import InputError
 from skeletal.files import is_our_npz, require_writable
@@ -9,6 +13,36 @@ from skeletal.motion import Motion
 
 _SIGNATURES = {".bvh": is_our_bvh, ".npz": is_our_npz}
 SUFFIXES = tuple(_SIGNATURES)
+
+
+def is_motion_file(path: Path) -> bool:
+    """Whether `path` is BVH, a fourA motion or SMPL poses, rather than keypoints or footage. It is quick."""
+    if not path.is_file():
+        return False
+    if path.suffix.lower() == ".npz" and is_our_npz(path):
+        with zipfile.ZipFile(path) as archive:
+            return "rotations.npy" in archive.namelist()
+    return path.suffix.lower() == ".bvh" or smpl.looks_like_smpl(path)
+
+
+def load_motions(path: Path | str, fps: float | None = None) -> list[Motion]:
+    """Everyone in a motion file, the main actor first, on the same evenly spaced frames if it is SMPL.
+
+    `fps`, by default 30, is for SMPL files that state no rate.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in smpl.PICKLE_SUFFIXES and not smpl.looks_like_smpl(path):
+        return [retarget.load_motion(path)]
+    main, *others = smpl.read_smpl(path, fps)
+    # Trackers also leave scraps of the main actor at other times, and of passers-by.
+    company = [other for other in others if np.isin(main.times, other.times).mean() >= 0.5]
+    times = timeline.regular_times(main.times[0], main.times[-1], main.fps)
+    return [person.at(times) for person in (main, *company)]
+
+
+def load_motion(path: Path | str, fps: float | None = None) -> Motion:
+    """The main actor of any humanoid BVH file, a fourA NPZ file, or SMPL poses from AMASS, VIBE or HMMR."""
+    return load_motions(path, fps)[0]
 
 
 def check_destination(path: Path) -> None:

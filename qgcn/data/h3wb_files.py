@@ -16,13 +16,13 @@ from jaxtyping import Float, Int
 from skeletal.errors import InputError
 from skeletal.files import require_file
 from skeletal.landmarks import POINT_COUNT
+from skeletal.pickles import load_data
 
 MAX_BYTES = 4 << 30
 CAMERAS = 4
 # Samples without an image path name no take. They come in order, so a short stretch is mostly one person.
 _UNNAMED_STRETCH = 250
 _IMAGE_PATH = re.compile(r"(S\d+)[/\\]Images[/\\](.+)\.\d+[/\\]frame_(\d+)")
-_ARRAY_PARTS = {"_reconstruct", "ndarray", "dtype", "scalar", "_frombuffer"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +75,6 @@ def read_recordings(files: list[Path]) -> list[Recording]:
     return recordings
 
 
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if name in _ARRAY_PARTS and re.fullmatch(r"numpy(\._?core\.(multiarray|numeric))?", module):
-            return super().find_class(module, name)
-        raise pickle.UnpicklingError(f"it refers to {module}.{name}, which is not data")
-
-
 def _npz_recordings(path: Path) -> Iterator[Recording]:
     with zipfile.ZipFile(path) as archive:
         member = archive.getinfo("train_data.npy" if "train_data.npy" in archive.namelist() else "data.npy")
@@ -90,7 +83,7 @@ def _npz_recordings(path: Path) -> Iterator[Recording]:
         with archive.open(member) as stream:
             np.lib.format.read_magic(stream)
             np.lib.format.read_array_header_1_0(stream)
-            subjects = _ArraysOnly(stream).load().item()
+            subjects = load_data(stream).item()
     for subject, takes in subjects.items():
         for take in takes.values():
             views = [view for view in take.values() if isinstance(view, dict)]
