@@ -9,10 +9,10 @@ from skeletal.motion import Motion
 from skeletal.timeline import Times
 
 _POINTS = [landmarks.NOSE, *landmarks.LIMBS]
-_FRAMES, _CANDIDATES, _ROUNDS = 32, 21, 8
+_FRAMES, _SHIFTS, _ROUNDS = 32, 150, 8
 _FRONT = np.diag([1.0, -1.0, -1.0])
 """A motion is recovered with the camera towards +Z, so the fit starts there."""
-_HALF_MISS = 0.3
+_HALF_MISS = 0.28
 """The reprojection error, as a share of the body's spread in the picture, that halves the score."""
 
 
@@ -22,7 +22,8 @@ def assess(recovery: Recovery) -> float:
     found = keypoints.found
     agreement = 1 / (1 + (reprojection_error(recovery) / _HALF_MISS) ** 3)
     sureness = keypoints.confidence[found][:, _POINTS].mean()
-    return round(float(agreement * np.sqrt(sureness * found.mean())), 3)
+    # Someone who is in few of the frames may still be recovered well, so that costs little.
+    return round(float(agreement * np.sqrt(sureness * (1 + found.mean()) / 2)), 3)
 
 
 def reprojection_error(recovery: Recovery) -> float:
@@ -61,7 +62,8 @@ def _poses(motion: Motion, times: Times) -> Float[np.ndarray, "frames candidates
     """The poses that may belong to each of `times`: one, unless bridged cuts have changed the clock."""
     elapsed = times - times[0]
     slack = abs(motion.duration - elapsed[-1])
-    shifts = np.linspace(-slack, slack, _CANDIDATES) if slack > 1 / motion.fps else np.zeros(1)
+    steps = min(round(slack * motion.fps), _SHIFTS)
+    shifts = np.arange(-steps, steps + 1) * slack / max(steps, 1)
     wanted = motion.times[0] + elapsed[:, None] + shifts
     frames = np.rint(np.interp(wanted, motion.times, np.arange(len(motion)))).astype(int)
     used, places = np.unique(frames, return_inverse=True)
