@@ -17,6 +17,10 @@ from .options import RecoverOptions as RecoverOptions
 from .options import RenderOptions as RenderOptions
 from .preview import write_comparison as write_comparison
 from .preview import write_preview as write_preview
+from .recognition.evaluation import evaluate as evaluate
+from .recognition.evaluation import predict as predict
+from .recognition.options import TrainOptions as TrainOptions
+from .recognition.training import train as train
 from .recovery import Keypoints as Keypoints
 from .recovery import Motion as Motion
 from .recovery import Recovery as Recovery

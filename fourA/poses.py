@@ -1,6 +1,6 @@
 """`Poses`: everyone's 17 body points in one video, whether detected or known from its scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -60,6 +60,11 @@ class Poses:
         return cls(
             times, points, 1.0 * in_picture(points, camera.size), invented, spot - spot[0], camera.size
         )
+
+    def take(self, frames: slice) -> Self:
+        """Only these frames."""
+        people = {name: getattr(self, name)[:, frames] for name in ("points", "confidence", "invented")}
+        return replace(self, times=self.times[frames], camera_shift=self.camera_shift[frames], **people)
 
     def save(self, path: Path) -> None:
         """Write a versioned NPZ file."""

@@ -1,0 +1,1 @@
+"""Training recognisers on real and synthetic clips, and using them."""
