@@ -1,3 +1,4 @@
+from .blender import is_our_blend as is_our_blend
 from .exports import EXPORT_SUFFIXES as EXPORT_SUFFIXES
 from .exports import check_export as check_export
 from .exports import export as export

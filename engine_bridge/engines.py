@@ -14,6 +14,12 @@ class Engine(Protocol):
         """Make the video at `path`, or what will become it, and list what was written."""
 
 
+def require_engine(name: EngineName) -> None:
+    """Raise if the engine lacks its extra. The default one lacks nothing, and is slow to load."""
+    if name != "raster":
+        load_engine(name)
+
+
 def load_engine(name: EngineName) -> Engine:
     """The engine, or an `InputError` that names the extra it lacks."""
     match name:

@@ -37,6 +37,8 @@ class RenderOptions:
     """Cycles samples a pixel."""
     save_blend: bool = False
     """With the blender engine, also save each scene as a .blend file."""
+    in_place: bool = False
+    """Take the travel over the floor out of the motion, as on a treadmill."""
 
     def __post_init__(self) -> None:
         object.__setattr__(

@@ -20,6 +20,7 @@ Radiance = tuple[float, float, float]
 """Linear RGB. A white wall under a sky of 1 is just white."""
 Weather = Literal["clear", "cloudy", "overcast", "fog", "rain", "snow"]
 
+ADULT_HEIGHTS = (1.4, 2.1)
 ALWAYS_COVERED = frozenset({Zone.TORSO, Zone.WAIST, Zone.SEAT})
 CEILING = Surface((0.88, 0.88, 0.86))
 HORIZON = 2500.0

@@ -12,6 +12,7 @@ from fourA.footage import image_files
 from skeletal.errors import InputError, naming
 from skeletal.files import require_file
 from skeletal.foreign_keypoints import looks_like_keypoints, openpose_files
+from skeletal.motion_files import is_motion_file
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv", ".gif"}
 VIDEO_SUFFIXES |= {".3gp", ".mts", ".m2ts", ".ts", ".ogv", ".mxf"}
@@ -29,7 +30,7 @@ _SYNONYMS = dict.fromkeys(("file", "filename", "file_name", "video"), "path") | 
 
 @dataclass(frozen=True)
 class Clip:
-    """One labelled stretch of footage."""
+    """One labelled stretch of footage, keypoints or motion."""
 
     path: Path
     label: str
@@ -55,7 +56,9 @@ def find_clips(source: Path) -> list[Clip]:
             clips = list(_listed(source)) if is_list else [Clip(source, _text(source.resolve().parent.name))]
     if not clips:
         wanted = (
-            "one folder of videos for each class" if source.is_dir() else "a row of path,label for each clip"
+            "one folder of videos or BVH for each class"
+            if source.is_dir()
+            else "a row of path,label for each clip"
         )
         raise InputError(f"{source}: has no videos; it should hold {wanted}")
     return clips
@@ -76,10 +79,10 @@ def video_beside(keypoints: Path) -> Path | None:
 
 
 def _footage_under(folder: Path) -> list[Path]:
-    """Keypoints stand for the video that they are named after."""
+    """Keypoints stand for the video that they are named after. A motion named after either is left out."""
     if openpose_files(folder):
         return [folder]
-    found, replaced = [], set()
+    found, motions, replaced = [], {}, set()
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX")) or (path.is_dir() and any(path.glob(".foura-dataset"))):
             continue
@@ -87,10 +90,14 @@ def _footage_under(folder: Path) -> list[Path]:
             found += _footage_under(path) or [path] * (len(image_files(path)) > 1)
         elif path.suffix.lower() in VIDEO_SUFFIXES:
             found.append(path)
+        elif is_motion_file(path):
+            motions[path.stem] = path
         elif looks_like_keypoints(path):
             found.append(path)
             replaced.add(video_beside(path))
-    return [path for path in found if path not in replaced]
+    stems = {path.stem for path in found if path.parent == folder}
+    found += [path for stem, path in motions.items() if stem not in stems]
+    return sorted(path for path in found if path not in replaced)
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:

@@ -1,10 +1,10 @@
-"""The folder that `augment` writes: its names, and the lists that other tools read."""
+"""The folder that `augment` writes: its names, and what became of each clip."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,12 @@ from fourA.clips import Clip
 from skeletal.errors import InputError
 from skeletal.files import atomic_write
 
-FORMAT_VERSION = 1
-MANIFEST = "dataset.json"
+FORMAT_VERSION = 2
+MANIFEST, RECORDS = "dataset.json", ".records"
+# Hugging Face would take a list named train.txt for the whole of the training split.
+VIDEO_LIST, CLASS_LIST, POSE_LIST = "annotations.txt", "classes.txt", "poses.pkl"
+METADATA = "videos/metadata.jsonl"
+LISTS = (VIDEO_LIST, CLASS_LIST, POSE_LIST, METADATA, "report.html")
 _MAX_NAME = 80
 # Hugging Face takes any of these words in a path for the name of a split, and then drops the other files.
 _SPLIT_WORDS = re.compile(
@@ -37,14 +41,30 @@ class Entry:
     frames_found: int = 0
     people: int = 1
     views: list[dict[str, Any]] = field(default_factory=list)
-    """Each with its `video`, `motion`, `variant`, `view`, camera angles and `files`."""
+    """Each with its `video`, `poses`, `motion`, `variant`, `view`, camera angles and `files`."""
     files: list[str] = field(default_factory=list)
     """What was written for it, besides the views."""
+    quality: float | None = None
+    """From 0, a plainly wrong recovery, to 1. A motion file has none."""
 
     @property
     def source_video(self) -> str:
         """The source with its keypoints. Not named .mp4, so that no loader takes it for a sample."""
         return f"sources/{self.name}.m4v"
+
+    @property
+    def skeletons(self) -> str:
+        """The data of the report's 3D view."""
+        return f"sources/{self.name}.js"
+
+    @property
+    def plate(self) -> str:
+        """The source's background, if that was asked for."""
+        return f"sources/{self.name}.png"
+
+    def scores_under(self, quality: float) -> bool:
+        """Whether the recovery is worse than this."""
+        return self.quality is not None and self.quality < quality
 
     def motions(self, ending: str = ".npz") -> list[str]:
         """A file for each person; by default their motion as recovered, with its confidence."""
@@ -63,19 +83,31 @@ class Dataset:
     classes: list[str]
     """A class's number is its place here."""
     entries: list[Entry]
+    """In the order of the source's clips."""
+    min_quality: float = 0.0
+
+    @property
+    def listed(self) -> list[Entry]:
+        """The clips that are in the training lists."""
+        return [entry for entry in self.entries if entry.views and not entry.scores_under(self.min_quality)]
+
+    @property
+    def doubtful(self) -> list[Entry]:
+        """The clips that were not filmed because their recovery scores under `min_quality`."""
+        return [entry for entry in self.entries if not entry.error and entry.scores_under(self.min_quality)]
 
     @property
     def videos(self) -> list[Path]:
-        """Every synthetic video."""
-        return [self.folder / view["video"] for entry in self.entries for view in entry.views]
+        """Every video in the training lists."""
+        return [self.folder / view["video"] for entry in self.listed for view in entry.views]
 
     @property
     def failures(self) -> list[Entry]:
-        """The clips that gave no videos."""
+        """The clips that an error left without videos."""
         return [entry for entry in self.entries if entry.error]
 
 
-def plan_entries(clips: list[Clip], base: Path) -> list[Entry]:
+def plan_entries(clips: Sequence[Clip], base: Path) -> list[Entry]:
     """An entry for each clip, with a name that is its own on any file system."""
     taken: set[str] = set()
 
@@ -108,51 +140,26 @@ def plan_entries(clips: list[Clip], base: Path) -> list[Entry]:
 def load_dataset(folder: Path | str) -> Dataset:
     """The data set that `augment` wrote to `folder`."""
     path = Path(folder) / MANIFEST
+    if not path.exists() and path.with_name(RECORDS).is_dir():
+        raise InputError(f"{folder}: is unfinished; run augment again, without --shard, to finish it")
+    return read_manifest(path)
+
+
+def read_manifest(path: Path) -> Dataset:
+    """The data set that this manifest describes."""
     try:
         stored = json.loads(path.read_bytes())
         if stored["version"] > FORMAT_VERSION:
             raise ValueError(f"it has format version {stored['version']}; upgrade fourA")
-        return Dataset(Path(folder), stored["classes"], [Entry(**entry) for entry in stored["clips"]])
+        entries = [Entry(**entry) for entry in stored["clips"]]
+        return Dataset(
+            path.parent, stored["classes"], entries, stored.get("settings", {}).get("min_quality", 0)
+        )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: cannot be read as a fourA data set: {error}") from error
 
 
-def write_lists(dataset: Dataset, settings: dict[str, Any]) -> None:
-    """The manifest, MMAction2's lists and Hugging Face's metadata."""
-    rows = [
-        {
-            "file_name": view["video"].removeprefix("videos/"),
-            "label": entry.label,
-            "label_id": dataset.classes.index(entry.label),
-            "source": entry.source,
-            "group": entry.group or entry.source,
-        }
-        | {key: view[key] for key in ("variant", "view", "azimuth", "elevation")}
-        for entry in dataset.entries
-        for view in entry.views
-    ]
-    manifest = {"version": FORMAT_VERSION, "settings": settings, "classes": dataset.classes}
-    manifest |= {"clips": [asdict(entry) for entry in dataset.entries]}
-    # Hugging Face would take a list named train.txt for the whole of the training split.
-    write_lines(dataset.folder / "annotations.txt", (f"{row['file_name']} {row['label_id']}" for row in rows))
-    write_lines(dataset.folder / "classes.txt", dataset.classes)
-    write_lines(dataset.folder / "videos/metadata.jsonl", map(json.dumps, rows))
-    write_lines(
-        dataset.folder / MANIFEST, [json.dumps(manifest, indent=1, default=lambda path: Path(path).name)]
-    )
-
-
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     """A UTF-8 text file inside the data set."""
-    with atomic_write(path) as partial:
-        partial.write_text("".join(f"{line}\n" for line in lines), "utf-8", "replace", newline="\n")
-
-
-def remove_stale(earlier: Dataset, current: Dataset) -> None:
-    """Delete what an earlier run wrote and this one did not, so that the folder matches its lists."""
-    before, now = (
-        {name for entry in dataset.entries for name in entry.written()} for dataset in (earlier, current)
-    )
-    for path in (current.folder / name for name in before - now):
-        if path.resolve().is_relative_to(current.folder.resolve()):
-            path.unlink(missing_ok=True)
+    with atomic_write(path) as partial, partial.open("w", -1, "utf-8", "replace", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)

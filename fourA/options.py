@@ -11,6 +11,8 @@ from qgcn.config import Device
 from skeletal.errors import InputError as InputError
 
 Sparse = Literal["res"]
+MIN_QUALITY = 0.3
+"""Recoveries that score less are plainly wrong."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 import dsi
 import qgcn
+from fourA.clips import Clip
 from fourA.detection import check_detection
 from fourA.footage import Footage
 from fourA.observation import observe
@@ -16,6 +17,7 @@ from skeletal.errors import InputError, naming
 from skeletal.keypoint_files import parse_size
 from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion, concatenate
+from skeletal.motion_files import load_motions
 from skeletal.parallel import Progress
 
 
@@ -52,6 +54,10 @@ def check_recovery(options: RecoverOptions) -> None:
             timeline.check_fps(rate)
     if options.lifter and not options.lifter.exists():
         raise InputError(f"{options.lifter}: no such file")
+    if options.device == "cuda":
+        from qgcn.weights import resolve_device
+
+        resolve_device(options.device)
 
 
 def recover(
@@ -94,6 +100,16 @@ def recover(
             for visit in visits
         ]
     return Recovery(footage, people, [_in_step(motions, fps) for motions in visits], timed)
+
+
+def read_motions(clip: Clip, options: RecoverOptions) -> list[Motion]:
+    """The main people in a clip of a motion file, which needs no recovery."""
+    with naming(clip.path):
+        people = load_motions(clip.path, options.source_fps)[: options.people]
+        fps = options.fps or max(people[0].fps, timeline.DEFAULT_FPS)
+        people = [motion.resampled(fps) for motion in people]
+        inside = np.flatnonzero(timeline.within(people[0].times, clip.start, clip.end))
+        return [motion.take(inside) for motion in people]
 
 
 def _in_step(motions: list[Motion], fps: float) -> list[Motion]:

@@ -16,6 +16,8 @@ import platformdirs
 from skeletal.errors import InputError
 
 MAX_NPZ_BYTES = 4 << 30
+PARTIAL = f".{'[0-9a-f]' * 32}.partial"
+"""The pattern of what `atomic_write` leaves when its process is killed."""
 
 
 def cache_folder() -> Path:
@@ -26,7 +28,26 @@ def cache_folder() -> Path:
 def cache_file(kind: str, sources: list[Path], *settings: object) -> Path:
     """The name under which to cache what is made of `sources`; it changes when they or the `settings` do."""
     stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
-    return cache_folder() / kind / f"{hashlib.sha256(repr((settings, stamps)).encode()).hexdigest()[:20]}.npz"
+    return cache_folder() / kind / f"{digest(settings, stamps)}.npz"
+
+
+def digest(*values: object) -> str:
+    """A short name that changes when the `repr` of any of the values does."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
+
+
+def content_digest(path: Path) -> str:
+    """For files that are small, or whose dates differ from machine to machine."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def stamp(path: Path) -> tuple[str, int, int] | None:
+    """What tells one state of a file from the next, without reading it."""
+    if not path.exists():
+        return None
+    state = path.stat()
+    return path.name, state.st_size, state.st_mtime_ns
 
 
 def require_file(path: Path) -> None:

@@ -7,12 +7,11 @@ import numpy as np
 
 from engine_bridge.people.character import bones, dress
 from engine_bridge.people.skinning import lowest_points
-from engine_bridge.scene import Actor, Look
+from engine_bridge.scene import ADULT_HEIGHTS, Actor, Look
 from skeletal import contacts, skeleton
 from skeletal import rotations as rot
 from skeletal.motion import Motion
 
-ADULT_HEIGHTS = (1.4, 2.1)
 _SNAP = (0.025, 0.1)
 """A body nearer to the floor than the first is on it; from the second up it keeps its height."""
 _HOVERING = 0.15

@@ -17,8 +17,7 @@ from pydantic import (
 
 from engine_bridge.media import HDR_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from engine_bridge.options import Preset, RenderOptions
-from engine_bridge.people.casting import ADULT_HEIGHTS
-from engine_bridge.scene import Vector, Weather
+from engine_bridge.scene import ADULT_HEIGHTS, Vector, Weather
 from skeletal.errors import InputError, naming
 from skeletal.files import require_file
 
@@ -178,6 +177,8 @@ def _preset(name: Preset) -> dict[str, dict[str, Any]]:
 def load_settings(options: RenderOptions) -> Settings:
     """The preset, with the scene file laid over it."""
     tables: dict[str, Any] = _preset(options.preset)
+    if options.in_place:
+        tables["people"] = tables.get("people", {}) | {"centred": True}
     if options.scene is None:
         return Settings(**tables)
     path = Path(options.scene)

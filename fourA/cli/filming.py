@@ -8,7 +8,7 @@ from tyro.conf import Positional
 
 import fourA
 from engine_bridge.options import RenderOptions
-from fourA.options import RecoverOptions
+from fourA.options import MIN_QUALITY, RecoverOptions
 from skeletal.command import Outcome, progress_bar
 from skeletal.errors import InputError
 
@@ -25,20 +25,24 @@ def augment(
     variants: int = 1,
     mirror: bool = False,
     source_backgrounds: bool = False,
+    min_quality: float = MIN_QUALITY,
     seed: int = 0,
     workers: int | None = None,
+    shard: str | None = None,
     recovery: RecoverOptions = _RECOVER,
     rendering: RenderOptions = _RENDER,
 ) -> Outcome:
-    """Turn labelled footage into a multi-view training set.
+    """Turn labelled footage or motions into a multi-view training set. Run it again to resume.
 
     Args:
-        source: A folder of class folders, one video, or a list of path,label[,start,end,group].
+        source: A folder of class folders, one video or BVH, or a list of path,label[,start,end,group].
         out: A new or empty folder, or one that augment wrote before.
         variants: Versions of each motion to film: the motion itself, then random variants of it.
         mirror: Mirror half of the variants. Leave it off where a label names a side.
         source_backgrounds: Put the footage, less the person, behind half of the views.
+        min_quality: Leave out recoveries that score less, from 0 to 1.
         workers: Processes; by default one for each CPU.
+        shard: I/N: do only part I of N, in a job array. A last run without it writes the lists.
     """
     with progress_bar("Augmenting") as progress:
         dataset = fourA.augment(
@@ -49,10 +53,14 @@ def augment(
             variants=variants,
             mirror=mirror,
             source_backgrounds=source_backgrounds,
+            min_quality=min_quality,
             seed=seed,
             workers=workers,
+            shard=shard,
             progress=progress,
         )
+    if shard:
+        return dataset_outcome(dataset, "When all shards are done, run this again without --shard.")
     return _or_next_step(dataset_outcome(dataset), out, rendering)
 
 
@@ -94,12 +102,13 @@ def collect(folder: Positional[Path], *, captures: Path, workers: int | None = N
     return Outcome("\n".join(lines), asdict(made))
 
 
-def dataset_outcome(dataset: "Dataset") -> Outcome:
+def dataset_outcome(dataset: "Dataset", next_step: str | None = None) -> Outcome:
     report, clips, failures = dataset.folder / "report.html", len(dataset.entries), dataset.failures
     lines = [f"{entry.source}: {entry.error}" for entry in failures]
-    lines += [
-        f"Made {len(dataset.videos)} videos from {clips - len(failures)} of {clips} clips. Open {report}"
-    ]
+    if doubtful := dataset.doubtful:
+        lines += [f"Left out {len(doubtful)} of the clips, whose quality is under {dataset.min_quality:g}."]
+    made = f"Made {len(dataset.videos)} videos from {len(dataset.listed)} of {clips} clips."
+    lines += [f"{made} {next_step or f'Open {report}'}"]
     failed = [{"source": entry.source, "error": entry.error} for entry in failures]
     data = {
         "out": dataset.folder,
@@ -107,6 +116,7 @@ def dataset_outcome(dataset: "Dataset") -> Outcome:
         "clips": clips,
         "videos": len(dataset.videos),
         "failed": failed,
+        "doubtful": [{"source": entry.source, "quality": entry.quality} for entry in doubtful],
     }
     return Outcome("\n".join(lines), data)
 

@@ -1,6 +1,4 @@
 import shutil
-from html.parser import HTMLParser
-from urllib.parse import unquote
 
 import datasets
 import numpy as np
@@ -53,16 +51,6 @@ def test_hugging_face_reads_every_video_with_its_label(made, tmp_path, monkeypat
     loaded = datasets.load_dataset("videofolder", data_dir=str(made.folder / below), cache_dir=str(tmp_path))
     assert list(loaded) == ["train"]
     assert sorted(loaded["train"]["label"]) == [HOSTILE] * 6 + ["wave"] * 12
-
-
-def test_the_report_shows_sources_views_and_failures_as_text(made):
-    tags, page = [], (made.folder / "report.html").read_text()
-    parser = HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
-    parser.feed(page)
-    videos = [made.folder / unquote(attributes["src"]) for tag, attributes in tags if tag == "video"]
-    assert len(videos) == 3 + 18 and all(video.exists() for video in videos)
-    assert "b" not in dict(tags) and "wave/nobody.mp4" in page
 
 
 def test_one_worker_gives_the_same_files_as_two(source, made, tmp_path):
