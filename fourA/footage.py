@@ -1,6 +1,7 @@
 """Footage as upright RGB frames at their true times: a video file, or a folder of images."""
 
 import re
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from jaxtyping import UInt8
 from PIL import Image, ImageOps
 
 from skeletal import timeline
+from skeletal.durations import check_duration
 from skeletal.errors import InputError, naming
 from skeletal.files import require_file
 
@@ -22,6 +24,8 @@ Picture = UInt8[np.ndarray, "height width 3"]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 MAX_SIDE = 8192
+# FFmpeg decodes a frame while it opens a file, before the size can be checked. Its rows are padded.
+_DECODER = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
 # Whole AVI files overstate their length by up to 8 frames.
 _SLACK_FRAMES = 10
 
@@ -58,9 +62,19 @@ def open_footage(
     """The part of `path` from `start` to `end` seconds. `fps` is the rate of a folder of images."""
     with naming(path):
         footage = _open_images(path, fps, start, end) if path.is_dir() else _open_video(path, start, end)
-    if max(footage.size) > MAX_SIDE:
-        raise InputError(f"{path}: frames of {footage.size} pixels are past the limit of {MAX_SIDE} a side")
+        _check_size(*footage.size)
+        check_duration(np.ptp(footage.times) * footage.timed)
     return footage
+
+
+def _check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"frames of {width}x{height} pixels are past the limit of {MAX_SIDE} a side")
+
+
+def _check_length(frames: int) -> None:
+    if frames > timeline.MAX_FRAMES:
+        raise InputError(f"longer than the limit of {timeline.MAX_FRAMES:,} frames")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +91,13 @@ class _Images(Footage):
 
 def _load_image(path: Path) -> Image.Image:
     try:
-        with Image.open(path) as image:
+        quietly = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+        with quietly, naming(path), Image.open(path) as image:
+            _check_size(*image.size)
             return ImageOps.exif_transpose(image).convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: is past the limit of {MAX_SIDE} pixels a side") from error
+    except OSError as error:
         raise InputError(f"{path}: not a readable image") from error
 
 
@@ -109,9 +127,13 @@ def _open_images(folder: Path, fps: float | None, start: float, end: float | Non
 def _container(path: Path) -> Iterator[av.container.InputContainer]:
     # An open file, not a name, so that FFmpeg reads no protocol or pattern into it.
     try:
-        with path.open("rb") as stream, av.open(stream, "r") as container:
+        with path.open("rb") as stream, av.open(stream, "r", options=_DECODER) as container:
             if not container.streams.video or container.format.name == "tty":
                 raise InputError(f"{path}: not a video: it has no picture stream")
+            decoder = container.streams.video[0].codec_context
+            if decoder is None:
+                raise InputError(f"{path}: there is no decoder for its kind of video")
+            _check_size(decoder.width, decoder.height)
             yield container
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a video, or a truncated or damaged one ({error.strerror})") from error
@@ -171,6 +193,8 @@ def _scan(path: Path, modified: int) -> _Video:
     with _container(path) as container:
         stream = container.streams.video[0]
         nominal_fps = float(stream.guessed_rate or timeline.DEFAULT_FPS)
+        # In AVI, the header's count is the length in steps of the clock, which may be far finer.
+        _check_length(stream.frames * (container.format.name != "avi"))
         for packet in container.demux():
             if packet.stream is stream and first is None:
                 first = next(iter(stream.decode(packet)), None)
@@ -182,8 +206,7 @@ def _scan(path: Path, modified: int) -> _Video:
             cut_short = packet.is_corrupt
             if packet.stream is stream and not packet.is_discard:
                 stamps.append(time)
-            if len(stamps) > timeline.MAX_FRAMES:
-                raise InputError(f"{path}: longer than the limit of {timeline.MAX_FRAMES:,} frames")
+            _check_length(len(stamps))
         promised = (container.duration or 0) / av.time_base
         promised = max(promised, stream.frames / nominal_fps) if container.format.name == "avi" else promised
         pixel_shape = float(stream.sample_aspect_ratio or 1)

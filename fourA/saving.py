@@ -43,15 +43,20 @@ def _tagged(path: Path, tag: str) -> Path:
     return path.with_name(path.name[:cut] + tag + path.name[cut:])
 
 
+def person_files(out: Path, people: int) -> list[Path]:
+    """A file for each person: `out` itself for one, or else `<name>_1` and so on."""
+    return [_tagged(out, f"_{person}" * (people > 1)) for person in range(1, people + 1)]
+
+
 def save_recovery(
     visits: list[list[Motion]], out: Path | str, output: MotionOutput, numbered: bool = False, seed: int = 0
 ) -> list[Path]:
     """Save everyone in `visits`. People are `<name>_1` and so on; later visits add `_visit2` and so on."""
     out, written = Path(out), []
     for visit, motions in enumerate(visits, start=1):
-        for person, motion in enumerate(motions, start=1):
-            tag = f"_{person}" * (numbered or len(motions) > 1) + f"_visit{visit}" * (visit > 1)
-            written += save_versions(motion, _tagged(out, tag), seed=seed, **vars(output))
+        for motion, file in zip(motions, person_files(out, len(motions) + numbered), strict=False):
+            named = _tagged(file, f"_visit{visit}" * (visit > 1))
+            written += save_versions(motion, named, seed=seed, **vars(output))
     return written
 
 

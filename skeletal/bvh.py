@@ -1,8 +1,11 @@
 """The BVH file format: any hierarchy in, the 54 joints out."""
 
+import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Literal
 
@@ -11,6 +14,7 @@ from jaxtyping import Bool, Float, Int
 
 from skeletal import rotations as rot
 from skeletal import skeleton, timeline
+from skeletal.durations import check_duration
 from skeletal.errors import InputError, naming
 from skeletal.files import atomic_write, require_file
 from skeletal.motion import Motion
@@ -19,6 +23,8 @@ Units = Literal["m", "cm"]
 
 MAX_BYTES = 2 << 30
 MAX_NODES = 2000
+MAX_JOINT_FRAMES = 50_000_000
+_MAX_HEADER, _MAX_VALUE = 8 << 20, 1e9
 _CHANNELS = {
     axis + kind: (kind, index) for kind in ("position", "rotation") for index, axis in enumerate("xyz")
 }
@@ -48,20 +54,26 @@ def read_bvh(path: Path) -> BvhClip:
 
 
 def parse_bvh(stream: IO[bytes], size: int) -> BvhClip:
-    """Parse the `size` bytes of an open BVH file."""
+    """Parse the `size` bytes of an open BVH file. Its header is held to the limits before the rest is read."""
     if size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB for BVH")
-    text = stream.read().decode("utf-8-sig", errors="replace")
-    if not re.match(r"\s*HIERARCHY", text, re.IGNORECASE):
-        raise InputError("not a BVH file: it does not start with HIERARCHY in UTF-8 or ASCII text")
-    header = re.search(r"MOTION\s+Frames\s*:\s*(\d+)\s+Frame\s*Time\s*:\s*(\S+)", text, re.IGNORECASE)
-    if header is None:
-        raise InputError("malformed BVH: no MOTION section with Frames and Frame Time")
-    names, parents, offsets, channels = _parse_hierarchy(text[: header.start()])
-    frame_time = _numbers([header[2]], "Frame Time")[0]
-    if frame_time <= 0:
-        raise InputError(f"malformed BVH: Frame Time must be above zero, not {header[2]}")
-    values = _parse_frames(text[header.end() :], int(header[1]), len(channels))
+    with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as file:
+        text = file.read(_MAX_HEADER) + file.readline(_MAX_HEADER)
+        if not re.match(r"\s*HIERARCHY", text, re.IGNORECASE):
+            raise InputError("not a BVH file: it does not start with HIERARCHY in UTF-8 or ASCII text")
+        header = re.search(r"MOTION\s+Frames\s*:\s*(\d{1,30})\s+Frame\s*Time\s*:\s*(\S+)", text, re.I)
+        if header is None:
+            raise InputError("malformed BVH: no MOTION section with Frames and Frame Time")
+        names, parents, offsets, channels = _parse_hierarchy(text[: header.start()])
+        frame_time = float(_numbers([header[2]], "Frame Time")[0])
+        if frame_time < 1 / timeline.MAX_FPS:
+            raise InputError(
+                f"its Frame Time, {frame_time:g} s, is under the limit of {1 / timeline.MAX_FPS} s"
+            )
+        check_duration(frame_time)
+        lines = chain(text[header.end() :].splitlines(), iter(lambda: file.readline(_MAX_HEADER), ""))
+        values = _parse_frames(filter(str.strip, lines), int(header[1]), len(channels), len(names))
+    check_duration((len(values) - 1) * frame_time)
 
     translations = np.tile(offsets, (len(values), 1, 1))
     rotations = rot.identity(len(values), len(names))
@@ -81,9 +93,9 @@ def _numbers(words: list[str], where: str) -> Float[np.ndarray, " count"]:
         # Exporters that follow the system's locale write decimal commas.
         values = np.array([word.replace(",", ".") for word in words], dtype=float)
     except ValueError as error:
-        raise InputError(f"malformed BVH: {where}: {error}") from error
-    if not np.isfinite(values).all():
-        raise InputError(f"malformed BVH: {where}: a value is NaN or infinite")
+        raise InputError(f"malformed BVH: {where}: {error!s:.100}") from error
+    if not (np.abs(values) <= _MAX_VALUE).all():
+        raise InputError(f"malformed BVH: {where}: a value is NaN or beyond ±{_MAX_VALUE:,.0f}")
     return values
 
 
@@ -113,7 +125,7 @@ def _parse_hierarchy(text: str) -> tuple[list[str], list[int], np.ndarray, list[
                     offsets[inside] = _numbers(words, where)
                 case "CHANNELS" if inside >= 0 and words[:1] == [str(len(words) - 1)]:
                     if unknown := [word for word in words[1:] if word.lower() not in _CHANNELS]:
-                        raise InputError(f"malformed BVH: {where}: unknown channel {unknown[0]!r}")
+                        raise InputError(f"malformed BVH: {where}: unknown channel {unknown[0]!r:.60}")
                     channels += [(inside, *_CHANNELS[word.lower()]) for word in words[1:]]
                 case _:
                     raise InputError(f"malformed BVH: {where}: unexpected {' '.join(statement)[:60]!r}")
@@ -124,17 +136,36 @@ def _parse_hierarchy(text: str) -> tuple[list[str], list[int], np.ndarray, list[
     return names, parents, np.array([offsets[node] for node in range(len(names))]), channels
 
 
-def _parse_frames(text: str, promised: int, width: int) -> Float[np.ndarray, "frames channels"]:
-    rows = [row for row in text.splitlines() if row.strip()]
-    if len(rows) < promised:
-        raise InputError(f"truncated BVH: the header promises {promised} frames, but there are {len(rows)}")
-    if not 0 < len(rows) <= timeline.MAX_FRAMES:
-        raise InputError(f"has {len(rows)} frames, but 1 to {timeline.MAX_FRAMES:,} are needed")
+def _parse_frames(
+    rows: Iterator[str], promised: int, width: int, nodes: int
+) -> Float[np.ndarray, "frames channels"]:
+    limit = min(timeline.MAX_FRAMES, MAX_JOINT_FRAMES // nodes, 6 * MAX_JOINT_FRAMES // width)
+    blocks, count = [], 0
+    while max(promised, count) <= limit and (block := list(islice(rows, 256))):
+        try:
+            blocks.append(_parse_block(block, count, width))
+        except InputError:
+            if count + len(block) >= promised or next(rows, None):
+                raise
+        count += len(block)
+    if max(promised, count) > limit:
+        raise InputError(f"has more than the limit of {limit:,} frames for its {nodes:,} joints")
+    if count < max(promised, 1):
+        raise InputError(f"truncated BVH: the header promises {promised} frames, but there are {count}")
+    return np.concatenate(blocks)
+
+
+def _parse_block(rows: list[str], first: int, width: int) -> Float[np.ndarray, "frames channels"]:
+    with suppress(ValueError):
+        values = np.loadtxt(rows, ndmin=2, comments=None)
+        if values.shape[1] == width and (np.abs(values) <= _MAX_VALUE).all():
+            return values
+    # Row by row is slower, but takes decimal commas and finds the fault.
     values = np.empty((len(rows), width))
-    for frame, row in enumerate(rows):
+    for frame, row in enumerate(rows, start=first):
         if len(words := row.split()) != width:
             raise InputError(f"malformed BVH: frame {frame} has {len(words)} values for {width} channels")
-        values[frame] = _numbers(words, f"frame {frame}")
+        values[frame - first] = _numbers(words, f"frame {frame}")
     return values
 
 

@@ -6,12 +6,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tyro
 
 from skeletal.errors import InputError
-from skeletal.parallel import Progress
+
+if TYPE_CHECKING:
+    from skeletal.parallel import Progress
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,8 @@ def run(
             args=[word for word in words if word != "--json"],
             config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff),
         )
-    except (InputError, OSError) as error:
-        cause = (
-            f"{error.filename}: {error.strerror}"
-            if isinstance(error, OSError) and error.filename
-            else str(error)
-        )
+    except (InputError, OSError, MemoryError) as error:
+        cause = _cause(error)
         if "--json" in words:
             print(json.dumps({"error": cause}))
         sys.exit(f"{program}: {cause}")
@@ -50,8 +48,16 @@ def run(
     print(json.dumps(outcome.data, default=str) if "--json" in words else outcome.text)
 
 
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; try a shorter part of the input, or fewer workers"
+    return (
+        f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    )
+
+
 @contextmanager
-def progress_bar(what: str) -> Iterator[Progress]:
+def progress_bar(what: str) -> Iterator["Progress"]:
     """A bar on the standard error stream, or where that is a log, a line at each tenth of long work."""
     from rich import console, progress
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,15 @@ import numpy as np
 from jaxtyping import Float
 
 from skeletal import landmarks, timeline
+from skeletal.damage import refusing_damage
 from skeletal.errors import InputError, naming
 from skeletal.files import MAX_NPZ_BYTES, require_file
 
 SUFFIXES = (".json", ".npy", ".npz")
 MAX_JSON_BYTES = 1 << 30
+MAX_CROWD = 500
+MAX_PIXELS = 100_000
+"""A point further than this from the picture's corner is a stand-in for a missing one."""
 
 Person = Float[np.ndarray, "133 3"]
 """x, y and confidence, in COCO-WholeBody order."""
@@ -64,7 +67,7 @@ def openpose_files(folder: Path) -> list[Path]:
 
 def read_frames(path: Path) -> Frames:
     """The people in each numbered frame, in the order that the file lists them."""
-    with naming(path):
+    with naming(path), np.errstate(over="ignore", invalid="ignore"):
         if path.is_dir():
             frames = _openpose_folder(path)
         elif path.suffix.lower() == ".json":
@@ -73,9 +76,17 @@ def read_frames(path: Path) -> Frames:
             frames = _array_frames(path)
         if not frames:
             raise InputError("holds no frames")
-        if max(frames) - min(frames) > timeline.MAX_FRAMES:
-            raise InputError(f"its frame numbers span more than the limit of {timeline.MAX_FRAMES:,}")
+        _check_counts(min(frames), max(frames), max(map(len, frames.values())))
     return frames
+
+
+def _check_counts(first: int, last: int, people: int) -> None:
+    if last - first >= timeline.MAX_FRAMES:
+        raise InputError(f"its frame numbers span more than the limit of {timeline.MAX_FRAMES:,}")
+    if max(-first, last) >= 10**12:
+        raise InputError("its frame numbers are too large to be counts of frames")
+    if people > MAX_CROWD:
+        raise InputError(f"has {people:,} people in a frame, past the limit of {MAX_CROWD}")
 
 
 def _whole_body(points: np.ndarray) -> Float[np.ndarray, "*batch 133 3"]:
@@ -86,7 +97,7 @@ def _whole_body(points: np.ndarray) -> Float[np.ndarray, "*batch 133 3"]:
     person = np.zeros((*points.shape[:-2], landmarks.POINT_COUNT, 3), np.float32)
     person[..., : len(order), 2] = 1
     person[..., : len(order), : points.shape[-1]] = points[..., order, :]
-    present = np.isfinite(person).all(axis=-1) & person[..., :2].any(axis=-1) & (person[..., 2] > 0)
+    present = (np.abs(person) < MAX_PIXELS).all(axis=-1) & person[..., :2].any(axis=-1) & (person[..., 2] > 0)
     return np.where(present[..., None], person, 0)
 
 
@@ -96,7 +107,7 @@ def _triples(numbers: Sequence[float]) -> Float[np.ndarray, "points 3"]:
 
 def _frame_number(name: object) -> int:
     if not (digits := re.findall(r"\d+", Path(str(name)).stem)):
-        raise InputError(f"{name!r} has no frame number")
+        raise InputError(f"{name!r:.80} has no frame number")
     return int(digits[-1])
 
 
@@ -107,10 +118,14 @@ def _compact(record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _json_frames(path: Path) -> Frames:
+def _require_size(path: Path, limit: int) -> None:
     require_file(path)
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"is larger than the limit of {MAX_JSON_BYTES >> 30} GiB")
+    if path.stat().st_size > limit:
+        raise InputError(f"is larger than the limit of {limit >> 30} GiB")
+
+
+def _json_frames(path: Path) -> Frames:
+    _require_size(path, MAX_JSON_BYTES)
     frames: Frames = {}
     try:
         for number, people in _records(json.loads(path.read_bytes(), object_hook=_compact)):
@@ -120,7 +135,7 @@ def _json_frames(path: Path) -> Frames:
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"is not JSON, or is cut short: {error}") from error
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else f"{error!s:.150}"
         raise InputError(f"is not the keypoints of mmpose, OpenPose or AlphaPose: {cause}") from error
     return frames
 
@@ -161,18 +176,17 @@ def _openpose_folder(folder: Path) -> Frames:
 
 
 def _array_frames(path: Path) -> Frames:
-    require_file(path)
-    try:
+    _require_size(path, MAX_NPZ_BYTES)
+    shapes = "(frames, points, 2 or 3) or (frames, people, points, 2 or 3)"
+    with refusing_damage(f"should hold numbers shaped {shapes}"):
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
         array = stored if isinstance(stored, np.ndarray) else _archived(stored)
         if array.ndim not in (3, 4) or array.shape[-1] not in (2, 3) or array.dtype.kind not in "fiu":
             raise ValueError(f"it is {array.dtype} {array.shape}")
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        wanted = "numbers shaped (frames, points, 2 or 3) or (frames, people, points, 2 or 3)"
-        raise InputError(f"should hold {wanted}: {str(error).split('. ')[0]}") from error
     array = array if array.ndim == 4 else array[:, None]
     # Some tools put people first. There are never more people than frames.
     array = array.swapaxes(0, 1) if array.shape[1] > len(array) else array
+    _check_counts(0, len(array) - 1, array.shape[1])
     return dict(enumerate(map(list, _whole_body(array))))
 
 

@@ -8,9 +8,11 @@ import numpy as np
 from jaxtyping import Float
 
 from skeletal import landmarks, timeline, tracking
+from skeletal.damage import refusing_damage
 from skeletal.errors import InputError, naming
 from skeletal.files import is_our_npz
-from skeletal.foreign_keypoints import read_frames
+from skeletal.foreign_keypoints import MAX_PIXELS, read_frames
+from skeletal.durations import check_duration
 from skeletal.keypoints import Keypoints, credible, is_body
 
 Choice = Callable[[timeline.Times], Sequence[int]]
@@ -40,12 +42,12 @@ def load_people(
     path = Path(path)
     tracking.check_people(people)
     with naming(path):
-        if is_our_npz(path):
-            own = Keypoints.load(path)
+        if own := _own_keypoints(path):
             return [own.take(np.array(choose(own.times)))]
         fps = timeline.DEFAULT_FPS if fps is None else timeline.check_fps(fps)
         frames = read_frames(path)
         numbers = np.arange(min(frames), max(frames) + 1)
+        check_duration((len(numbers) - 1) / fps)
         numbers = numbers[np.array(choose(numbers / fps))]
         listed = [(frame, person) for frame, n in enumerate(numbers) for person in frames.get(n, [])]
         if not any(person.any() for _, person in listed):
@@ -71,6 +73,20 @@ def load_people(
             )
             for number, rows in enumerate(cast.rows)
         ]
+
+
+def _own_keypoints(path: Path) -> Keypoints | None:
+    with refusing_damage("is damaged"), np.errstate(over="ignore", invalid="ignore"):
+        if not is_our_npz(path):
+            return None
+        own = Keypoints.load(path)
+        arrays = [array for array in vars(own).values() if isinstance(array, np.ndarray)]
+        if any(array.dtype.kind not in "fiu" for array in arrays) or np.shape(own.image_size) != (2,):
+            raise ValueError("an array has the wrong type or shape")
+        if not np.max([np.abs(own.points).max(), *own.image_size]) < MAX_PIXELS:
+            raise ValueError(f"its points or its picture reach past {MAX_PIXELS:,} pixels")
+    check_duration(own.times[-1] - own.times[0])
+    return own
 
 
 def _in_pixels(

@@ -9,7 +9,8 @@ from jaxtyping import Float
 from skeletal import contacts, kinematics, limits, skeleton
 from skeletal import rotations as rot
 from skeletal.bvh import BvhClip, is_our_bvh, read_bvh
-from skeletal.errors import naming
+from skeletal.damage import refusing_damage
+from skeletal.errors import InputError, naming
 from skeletal.humanoid import find_joints
 from skeletal.motion import Motion
 from skeletal.skeleton import INDEX, NAMES, PARENTS, REST_OFFSETS
@@ -28,7 +29,8 @@ def load_motion(path: Path | str) -> Motion:
     """A motion from any humanoid BVH file, or from a fourA NPZ file."""
     path = Path(path)
     if path.suffix.lower() == ".npz":
-        return Motion.load(path)
+        with naming(path), refusing_damage("is damaged"):
+            return Motion.load(path)
     clip = read_bvh(path)
     with naming(path):
         return _unchanged(clip) if is_our_bvh(path) else retarget(clip)
@@ -37,7 +39,7 @@ def load_motion(path: Path | str) -> Motion:
 def _unchanged(clip: BvhClip) -> Motion:
     offsets = clip.translations[0, ~clip.is_end]
     offsets[0] = 0
-    scale = 0.01 if skeleton.leg_length(offsets) > 10 else 1.0
+    scale = 0.01 if _checked_leg(float(skeleton.leg_length(offsets))) > 10 else 1.0
     times = np.arange(len(clip.rotations)) * clip.frame_time
     return Motion(times, clip.rotations[:, ~clip.is_end], clip.translations[:, 0] * scale, offsets * scale)
 
@@ -127,9 +129,15 @@ def _leg_length(places: Places) -> float:
     return float(np.linalg.norm(bones, axis=-1).sum() / 2)
 
 
+def _checked_leg(length: float) -> float:
+    if length < 1e-6:
+        raise InputError("not a humanoid skeleton: its legs have no length")
+    return length
+
+
 def _metres_per_unit(places: Places) -> float:
     """The usual unit that makes this a person of human size, or else the scale of an average one."""
-    leg = _leg_length(places)
+    leg = _checked_leg(_leg_length(places))
     fitting = [unit for unit in _METRES_PER_UNIT if _HUMAN_LEG[0] < leg * unit < _HUMAN_LEG[1]]
     return fitting[0] if fitting else float(skeleton.leg_length(REST_OFFSETS)) / leg
 

@@ -36,26 +36,20 @@ def detect(
         start: In seconds.
         end: In seconds.
     """
+    from fourA.saving import person_files
     from skeletal.files import is_our_npz, require_writable
     from skeletal.tracking import check_people
 
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: keypoints are saved as .npz")
     check_people(detection.people)
-    files = (
-        [out.with_stem(f"{out.stem}_{n + 1}") for n in range(detection.people)]
-        if detection.people > 1
-        else [out]
-    )
+    files = person_files(out, detection.people)
     for file in files:
         require_writable(file, is_our_npz)
     with progress_bar("Detecting") as progress:
         people = fourA.detect(video, detection, start=start, end=end, seed=seed, progress=progress)
-    files, frames, found = (
-        files[: len(people)],
-        len(people[0]),
-        [int(person.found.sum()) for person in people],
-    )
+    files, frames = files[: len(people)], len(people[0])
+    found = [int(person.found.sum()) for person in people]
     for person, file in zip(people, files, strict=True):
         person.save(file)
     lines = [
