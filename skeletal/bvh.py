@@ -54,7 +54,7 @@ def read_bvh(path: Path) -> BvhClip:
 
 
 def parse_bvh(stream: IO[bytes], size: int) -> BvhClip:
-    """Parse the `size` bytes of an open BVH file. Its header is held to the limits before the rest is read."""
+    """Parse the `size` bytes of an open BVH file. The limits are checked before the frames are read."""
     if size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB for BVH")
     with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as file:

@@ -9,10 +9,10 @@ from jaxtyping import Float
 
 from skeletal import landmarks, timeline, tracking
 from skeletal.damage import refusing_damage
+from skeletal.durations import check_duration
 from skeletal.errors import InputError, naming
 from skeletal.files import is_our_npz
 from skeletal.foreign_keypoints import MAX_PIXELS, read_frames
-from skeletal.durations import check_duration
 from skeletal.keypoints import Keypoints, credible, is_body
 
 Choice = Callable[[timeline.Times], Sequence[int]]
