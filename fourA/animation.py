@@ -12,8 +12,8 @@ from skeletal import timeline
 from skeletal.bvh import Units
 from skeletal.errors import InputError, naming
 from skeletal.motion import Motion
+from skeletal.motion_files import load_motion, load_motions
 from skeletal.parallel import Progress
-from skeletal.retarget import load_motion
 
 
 def convert(source: Path | str, out: Path | str, units: Units = "m", seed: int = 0) -> Motion:
@@ -79,4 +79,5 @@ def render(
 ) -> "list[engine_bridge.View]":
     """Film a motion file into the folder `out`. Several files are several people, filmed together."""
     paths = [sources] if isinstance(sources, Path | str) else sources
-    return engine_bridge.render([load_motion(path) for path in paths], out, options, seed, workers, progress)
+    people = [motion for path in paths for motion in load_motions(path)]
+    return engine_bridge.render(people, out, options, seed, workers, progress)
