@@ -7,14 +7,20 @@ import numpy as np
 from dsi.channels import linear
 from skeletal import contacts, limits
 from skeletal import rotations as rot
-from skeletal.motion import Motion
+from skeletal.blocks import blocks
+from skeletal.motion import Motion, gather
 from skeletal.skeleton import both
 
 
 def settled(moved: Motion, keys: Motion) -> Motion:
     """`moved`, a correction of doubtful `keys`, with their footing and their trusted joints."""
-    moved = within_limits(contacts.match_feet(moved, keys), keys)
-    sure = keys.confidence == 1
+    moved = contacts.match_feet(moved, keys)
+    pieces = (_held(moved.take(some), keys.take(some)) for some in blocks(len(keys)))
+    return replace(gather(pieces, len(keys)), cuts=moved.cuts)
+
+
+def _held(moved: Motion, keys: Motion) -> Motion:
+    moved, sure = within_limits(moved, keys), keys.confidence == 1
     moved = replace(moved, rotations=np.where(sure[..., None], keys.rotations, moved.rotations))
     moved = above_floor(with_stand_ins(moved, keys), keys)
     return replace(moved, root=np.where(sure[:, :1], keys.root, moved.root))

@@ -1,6 +1,8 @@
 """Key poses in, dense motion out."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import accumulate
 from typing import get_args
 
 import numpy as np
@@ -12,8 +14,9 @@ from dsi.learned.inference import fill_gaps
 from dsi.options import BASELINES, DEFAULT_METHOD, DEFAULT_SETTINGS, Method, Settings
 from skeletal import rotations as rot
 from skeletal import timeline
+from skeletal.blocks import blocks
 from skeletal.errors import InputError
-from skeletal.motion import Motion, concatenate
+from skeletal.motion import Motion, gather
 from skeletal.timeline import Times
 
 
@@ -48,9 +51,11 @@ def interpolate(
     for unit in keys.split():
         first, last = (round((time - grid[0]) * fps) for time in unit.times[[0, -1]])
         if len(times := grid[max(first, free) : last + 1]):
-            units.append(_unit_motion(unit, times, method, settings))
+            units.append((unit, times))
         free = last + 1
-    motion = concatenate(units)
+    pieces = (piece for unit, times in units for piece in _unit_motion(unit, times, method, settings))
+    *cuts, count = accumulate(len(times) for _, times in units)
+    motion = replace(gather(pieces, count), cuts=np.array(cuts, int))
     if not timed:
         motion = replace(motion, times=grid[: len(motion)])
     return segmentation.bridge_units(motion, fps, settings) if bridge and len(motion.cuts) else motion
@@ -72,12 +77,13 @@ def _checked(keys: Motion) -> Motion:
     )
 
 
-def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Motion:
+def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Iterable[Motion]:
+    """In pieces, where the method allows."""
     if method not in BASELINES:
         keys = smoothing.denoise(keys)
     _, _, fraction = locate(keys.times, times)
     if method == "slerp" or (fraction % 1 == 0).all():
-        return keys.at(times)
+        return (keys.at(times[some]) for some in blocks(len(times)))
     if method == "learned":
         return fill_gaps(keys, times, network.load_weights(settings.weights or network.SHIPPED))
 
@@ -86,8 +92,9 @@ def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings)
     through = {"pi": polynomials.single, "pw-pi": polynomials.pointwise}.get(method, polynomials.damped)
     curves = through(keys.times, channels, inside)
     if method in BASELINES:
-        return from_channels(curves, keys, times)
+        return [from_channels(curves, keys, times)]
     change = smoothing.supersmooth(inside, curves) - curves
     # Smoothing may round the path between the keys, but not move the keys.
     curves += change - linear(keys.times, linear(inside, change, keys.times), inside)
-    return constraints.above_floor(constraints.with_stand_ins(from_channels(curves, keys, times), keys), keys)
+    motion = constraints.with_stand_ins(from_channels(curves, keys, times), keys)
+    return [constraints.above_floor(motion, keys)]

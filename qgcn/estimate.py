@@ -11,7 +11,6 @@ from qgcn.batch import Observation, observe
 from qgcn.config import WINDOW
 from qgcn.smoothing import smooth_rotations
 from skeletal import landmarks, skeleton
-from skeletal import rotations as rot
 from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion
 
@@ -57,13 +56,14 @@ def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
                         )
                     running[frames] += (value.T * weights).T
             np.add.at(total, windows, weights)
-    means = {name: (running.T / total).T for name, running in sums.items()}
+    means = {name: np.divide(sum_.T, total, out=sum_.T).T for name, sum_ in sums.items()}
+    del sums
 
     # A clip has one lens, so depth is redone with the typical guess.
     focals, root = means.pop("focal"), means.pop("root")
     root[:, 2] *= np.median(focals) / focals
-    rotations = smooth_rotations(rot.normalize(means.pop("rotations")), keypoints.times, _JITTER_SECONDS)
     offsets = means.pop("offsets", skeleton.REST_OFFSETS[None]).mean(axis=0)
+    smooth_rotations(rotations := means.pop("rotations"), keypoints.times, _JITTER_SECONDS)
     return Estimate(Motion(keypoints.times, rotations, root, offsets), float(np.median(focals)), **means)
 
 

@@ -12,8 +12,9 @@ from qgcn.smoothing import Samples, fuse, smooth, spans
 from qgcn.visibility import stand_unseen_legs
 from skeletal import contacts, limits, skeleton
 from skeletal import rotations as rot
+from skeletal.blocks import blocks
 from skeletal.keypoints import Keypoints
-from skeletal.motion import Motion
+from skeletal.motion import Motion, gather
 
 Path = Float[np.ndarray, "frames 3"]
 Contacts = Float[np.ndarray, "frames 4"]
@@ -172,11 +173,9 @@ def _heights(pose: Motion, planted: Contacts, airborne: Samples, rises: np.ndarr
 def _plant(motion: Motion, planted: contacts.Contacts) -> Motion:
     gaps = np.flatnonzero(np.diff(motion.times) > _MAX_STANCE_STEP) + 1
     pieces = replace(motion, cuts=gaps).split()
-    locked = [
-        contacts.lock_feet(piece, down) for piece, down in zip(pieces, np.split(planted, gaps), strict=True)
-    ]
-    rotations = limits.limit_joints(np.concatenate([piece.rotations for piece in locked]))
-    motion = replace(
-        motion, rotations=rot.align_signs(rotations), root=np.concatenate([p.root for p in locked])
-    )
+    motion = gather(map(contacts.lock_feet, pieces, np.split(planted, gaps)), len(motion))
+    for some in blocks(len(motion)):
+        motion.rotations[some] = limits.limit_joints(motion.rotations[some])
+        joined = slice(max(some.start - 1, 0), some.stop)
+        motion.rotations[joined] = rot.align_signs(motion.rotations[joined])
     return replace(motion, root=motion.root - np.minimum(contacts.clearance(motion), 0)[:, None] * rot.Y)

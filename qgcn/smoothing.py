@@ -1,10 +1,11 @@
 """Least-squares curves through samples at any times."""
 
+from collections.abc import Callable
+
 import numpy as np
 from jaxtyping import Float
 from scipy import sparse
-from scipy.linalg import solveh_banded
-from scipy.sparse.linalg import splu
+from scipy.linalg import solve_banded, solveh_banded
 
 from skeletal import rotations as rot
 from skeletal.timeline import Times
@@ -13,26 +14,37 @@ Series = Float[np.ndarray, "frames *shape"]
 Samples = Float[np.ndarray, " frames"]
 Steps = Float[np.ndarray, " frames-1"]
 
+_JOINT_GROUPS = 9
+
 
 def spans(times: Times, longest: float) -> Samples:
     """The seconds that each sample stands for, up to `longest`."""
     return np.minimum(np.gradient(times), longest) if len(times) > 1 else np.array([longest])
 
 
-def smooth(values: Series, times: Times, seconds: float) -> Series:
-    """Remove what changes in less than about `seconds`. Samples much further apart stay as they are."""
+def _smoother(times: Times, seconds: float) -> Callable[[Series], Series]:
     if len(times) < 3:
-        return values
+        return lambda values: values
     span, slope = spans(times, np.inf), 1 / np.diff(times)
     shape = (len(times) - 2, len(times))
     bend = sparse.diags([slope[:-1], -slope[:-1] - slope[1:], slope[1:]], [0, 1, 2], shape)
     system = sparse.diags(span) + seconds**4 * bend.T @ sparse.diags(1 / span[1:-1]) @ bend
-    return splu(system.tocsc()).solve(values.reshape(len(times), -1) * span[:, None]).reshape(values.shape)
+    bands = [np.pad(system.diagonal(band), (max(band, 0), max(-band, 0))) for band in (2, 1, 0, -1, -2)]
+    return lambda values: solve_banded((2, 2), bands, values.reshape(len(times), -1) * span[:, None]).reshape(
+        values.shape
+    )
 
 
-def smooth_rotations(q: Float[np.ndarray, "frames *shape 4"], times: Times, seconds: float) -> np.ndarray:
-    """`smooth`, for quaternions."""
-    return rot.normalize(smooth(rot.align_signs(q), times, seconds))
+def smooth(values: Series, times: Times, seconds: float) -> Series:
+    """Remove what changes in less than about `seconds`. Samples much further apart stay as they are."""
+    return _smoother(times, seconds)(values)
+
+
+def smooth_rotations(q: Float[np.ndarray, "frames joints 4"], times: Times, seconds: float) -> None:
+    """`smooth` quaternions of any length into unit ones, in place."""
+    smoothed = _smoother(times, seconds)
+    for joints in np.array_split(q, _JOINT_GROUPS, axis=1):
+        joints[:] = rot.normalize(smoothed(rot.align_signs(rot.normalize(joints))))
 
 
 def fuse(places: Samples, place_weights: Samples, steps: Steps, step_weights: Steps) -> Samples:

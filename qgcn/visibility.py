@@ -7,6 +7,7 @@ from jaxtyping import Bool, Float
 
 from skeletal import landmarks, skeleton
 from skeletal import rotations as rot
+from skeletal.blocks import blocks
 from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion
 from skeletal.skeleton import both
@@ -54,10 +55,11 @@ def relax_unseen_hands(motion: Motion, keypoints: Keypoints) -> Motion:
     for side, points in enumerate(landmarks.HAND_POINTS):
         fingers = skeleton.FINGERS[side::2]
         seen = keypoints.confidence[:, points].mean(axis=1) > _SEEN
-        if seen.any():
-            rotations[:, fingers] = motion.take(np.flatnonzero(seen)).at(motion.times).rotations[:, fingers]
+        sighted = motion.take(np.flatnonzero(seen)) if seen.any() else motion
         forgotten = _forgotten(seen, motion.times)[:, None]
-        rotations[:, fingers] = rot.slerp(rotations[:, fingers], skeleton.RELAXED_POSE[fingers], forgotten)
+        for some in blocks(len(motion)):
+            held = sighted.at(motion.times[some]).rotations[:, fingers]
+            rotations[some, fingers] = rot.slerp(held, skeleton.RELAXED_POSE[fingers], forgotten[some])
         confidence[:, fingers] *= seen[:, None]
     return replace(motion, rotations=rotations, confidence=confidence)
 

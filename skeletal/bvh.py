@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from skeletal import rotations as rot
 from skeletal import skeleton, timeline
+from skeletal.blocks import blocks as frame_blocks
 from skeletal.durations import check_duration
 from skeletal.errors import InputError, naming
 from skeletal.files import atomic_write, require_file
@@ -171,16 +172,20 @@ def _parse_block(rows: list[str], first: int, width: int) -> Float[np.ndarray, "
 
 def write_bvh(motion: Motion, path: Path | str, units: Units = "m") -> None:
     """Write `motion` at its own frame rate. BVH has no timestamps, so any gaps are filled by SLERP."""
-    motion = motion.resampled(motion.fps)
-    scale = {"m": 1.0, "cm": 100.0}[units]
-    channels = np.empty((len(motion), 1 + len(_ORDERS), 3))
-    channels[:, 0] = motion.root * scale
-    for joint, order in enumerate(_ORDERS):
-        channels[:, 1 + joint] = np.degrees(_euler_curves(motion.rotations[:, joint], order))
+    fps, scale = motion.fps, {"m": 1.0, "cm": 100.0}[units]
+    count = len(timeline.regular_times(motion.times[0], motion.times[-1], fps))
     with atomic_write(Path(path), is_our_bvh) as partial, partial.open("w", newline="\n") as stream:
         stream.write(_hierarchy(motion.offsets, scale))
-        stream.write(f"MOTION\nFrames: {len(motion)}\nFrame Time: {1 / motion.fps:.10f}\n")
-        np.savetxt(stream, channels.reshape(len(motion), -1), fmt="%.5f")
+        stream.write(f"MOTION\nFrames: {count}\nFrame Time: {1 / fps:.10f}\n")
+        reached: Any = [None] * len(_ORDERS)
+        for some in frame_blocks(count):
+            # Each block repeats the frame before it, to carry the angles on from there.
+            repeated = min(some.start, 1)
+            piece = motion.resampled(fps, slice(some.start - repeated, some.stop))
+            angles = np.stack([*map(_euler_curves, piece.rotations.swapaxes(0, 1), _ORDERS, reached)], axis=1)
+            channels = np.column_stack([piece.root * scale, np.degrees(angles).reshape(len(piece), -1)])
+            np.savetxt(stream, channels[repeated:], fmt="%.5f")
+            reached = angles[-1]
 
 
 def is_our_bvh(path: Path) -> bool:
@@ -215,8 +220,13 @@ def _hierarchy(offsets: skeleton.Offsets, scale: float) -> str:
     return "\n".join(["HIERARCHY", *block("ROOT Hips", list(joint_body(0))), ""])
 
 
-def _euler_curves(q: Float[np.ndarray, "frames 4"], order: str) -> Float[np.ndarray, "frames 3"]:
-    """Euler angles without jumps, so that a program that blends between frames sees no snap."""
+def _euler_curves(
+    q: Float[np.ndarray, "frames 4"], order: str, start: rot.Vectors | None = None
+) -> Float[np.ndarray, "frames 3"]:
+    """Euler angles without jumps, so that a program that blends between frames sees no snap.
+
+    `start` is the first frame's angles, where an earlier curve has settled them.
+    """
     i, j, k = ("XYZ".index(axis) for axis in order)
     parity = 1 if (j - i) % 3 == 1 else -1
     q = rot.align_signs(q)
@@ -225,6 +235,8 @@ def _euler_curves(q: Float[np.ndarray, "frames 4"], order: str) -> Float[np.ndar
     half_sum, half_difference = np.arctan2(first + last, w + middle), np.arctan2(first - last, w - middle)
     tilt = 2 * np.arctan2(np.hypot(first + last, w + middle), np.hypot(first - last, w - middle)) - np.pi / 2
     angles = np.stack([half_sum + half_difference, tilt, parity * (half_sum - half_difference)], axis=-1)
+    if start is not None:
+        angles[0] = start
     # Every rotation has a second triple; change over to it whenever it is the nearer one.
     twin = angles * (1, -1, 1) + np.pi
 
@@ -233,4 +245,5 @@ def _euler_curves(q: Float[np.ndarray, "frames 4"], order: str) -> Float[np.ndar
 
     on_twin = np.cumsum(np.r_[False, step_to(twin) < step_to(angles)]) % 2 == 1
     chosen = np.where(on_twin[:, None], twin, angles)
-    return np.unwrap((chosen + np.pi) % (2 * np.pi) - np.pi, axis=0)
+    curves = np.unwrap((chosen + np.pi) % (2 * np.pi) - np.pi, axis=0)
+    return curves if start is None else curves - curves[0] + start

@@ -52,6 +52,10 @@ def ankle_points(motion: Motion) -> Float[np.ndarray, "frames 2 3"]:
 
 def clearance(motion: Motion) -> Float[np.ndarray, " frames"]:
     """The height of the body's lowest point; below zero it is through the floor."""
+    return motion.measure(_clearance)
+
+
+def _clearance(motion: Motion) -> Float[np.ndarray, " frames"]:
     world, positions = motion.forward()
     soles = _soles(motion.offsets, world[:, _LEGS], positions[:, _LEGS])
     return np.minimum(soles[..., 1].min(axis=1), (positions[..., 1] - RADII).min(axis=1))

@@ -7,6 +7,7 @@ from jaxtyping import Float
 
 from skeletal import rotations as rot
 from skeletal import skeleton
+from skeletal.blocks import in_blocks
 from skeletal.skeleton import INDEX, Pose
 
 
@@ -80,6 +81,11 @@ _LOWEST, _HIGHEST = np.moveaxis(_bounds(), -1, 0)
 
 def limit_joints(pose: Pose) -> Pose:
     """The nearest pose that a person can take; one that already is such a pose stays as it is."""
+    frames = pose.reshape(-1, *pose.shape[-2:])
+    return in_blocks(lambda some: _limited(frames[some]), len(frames)).reshape(pose.shape)
+
+
+def _limited(pose: Pose) -> Pose:
     twist = rot.twist_angle(pose, _TWIST_AXES)
     swing = rot.to_rotvec(rot.multiply(pose, rot.about(_TWIST_AXES, -twist)))
     angles = swing + twist[..., None] * _TWIST_AXES

@@ -1,5 +1,6 @@
 """`Motion`: timestamped poses of the 54-joint skeleton."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Self
@@ -9,11 +10,11 @@ from jaxtyping import Bool, Float, Int
 
 from skeletal import kinematics, skeleton, timeline
 from skeletal import rotations as rot
+from skeletal.blocks import blocks, in_blocks
 from skeletal.errors import InputError, naming
 from skeletal.files import read_npz, write_npz
 
 FORMAT_VERSION = 1
-_FRAMES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,13 @@ class Motion:
 
     def positions(self) -> Float[np.ndarray, "frames 54 3"]:
         """World positions of the joints."""
-        return self.forward()[1]
+        return in_blocks(
+            lambda some: kinematics.forward(self.rotations[some], self.offsets, self.root[some])[1], len(self)
+        )
+
+    def measure(self, each_frame: Callable[[Self], np.ndarray]) -> np.ndarray:
+        """`each_frame(self)`, a block of frames at a time."""
+        return in_blocks(lambda some: each_frame(self.take(some)), len(self))
 
     def take(self, frames: Int[np.ndarray, " kept"] | slice) -> Self:
         """Only these frames, at their own times."""
@@ -99,8 +106,7 @@ class Motion:
         after = np.minimum(before + 1, len(self) - 1)
         fraction = np.where(np.isin(after, self.cuts), 0, np.maximum(place - before, 0))[:, None]
         rotations = np.empty((len(times), *self.rotations.shape[1:]))
-        for start in range(0, len(times), _FRAMES_AT_ONCE):
-            some = slice(start, start + _FRAMES_AT_ONCE)
+        for some in blocks(len(times)):
             rotations[some] = rot.slerp(
                 self.rotations[before[some]], self.rotations[after[some]], fraction[some]
             )
@@ -113,11 +119,13 @@ class Motion:
             cuts=np.flatnonzero(np.diff(np.searchsorted(self.cuts, before, side="right"))) + 1,
         )
 
-    def resampled(self, fps: float) -> Self:
-        """The same motion at a constant rate."""
+    def resampled(self, fps: float, frames: slice | None = None) -> Self:
+        """The same motion at a constant rate, or only these `frames` of that."""
         times = timeline.regular_times(self.times[0], self.times[-1], fps)
         is_so = len(times) == len(self) and np.abs(times - self.times).max() < 1e-7
-        return self if is_so else self.at(times)
+        if frames is None:
+            return self if is_so else self.at(times)
+        return self.take(frames) if is_so else self.at(times[frames])
 
     def mirrored(self) -> Self:
         """Reflected in the plane x = 0, with left and right exchanged."""
@@ -159,10 +167,20 @@ def concatenate(pieces: list[Motion]) -> Motion:
     if len(pieces) == 1:
         return pieces[0]
     pieces = [piece.with_offsets(pieces[0].offsets) for piece in pieces]
-    arrays = {
-        name: np.concatenate([getattr(piece, name) for piece in pieces])
-        for name in ("times", "rotations", "root", "confidence")
-    }
     starts = np.cumsum([0, *map(len, pieces[:-1])])
     cuts = np.concatenate([start + np.r_[0, piece.cuts] for start, piece in zip(starts, pieces, strict=True)])
-    return Motion(offsets=pieces[0].offsets, cuts=cuts[1:].astype(int), **arrays)
+    return replace(gather(pieces, sum(map(len, pieces))), cuts=cuts[1:].astype(int))
+
+
+def gather(pieces: Iterable[Motion], most: int) -> Motion:
+    """One body's successive `pieces`, of at `most` so many frames in all, without holding them together."""
+    arrays: dict[str, np.ndarray] = {}
+    count = 0
+    for piece in pieces:
+        for name in ("times", "rotations", "root", "confidence"):
+            part = getattr(piece, name)
+            whole = arrays[name] if count else np.empty((most, *part.shape[1:]), part.dtype)
+            arrays[name] = whole.astype(np.result_type(whole, part), copy=False)
+            arrays[name][count : count + len(piece)] = part
+        count += len(piece)
+    return Motion(offsets=piece.offsets, **{name: array[:count] for name, array in arrays.items()})

@@ -1,5 +1,6 @@
 """Filling the gaps of one unit motion with the network."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -15,17 +16,16 @@ from dsi.learned.network import Prediction
 from dsi.learned.planting import plant_feet
 from dsi.learned.windows import Windows
 from dsi.smoothing import noise_level
-from skeletal import contacts
-from skeletal.motion import Motion, concatenate
+from skeletal import blocks, contacts
+from skeletal.motion import Motion
 from skeletal.timeline import Times
 
 _GAPS_AT_ONCE = 256
-_FRAMES_AT_ONCE = 2000
 _STILL_RADIANS = 0.004
 
 
-def fill_gaps(keys: Motion, times: Times, weights: dict[str, np.ndarray]) -> Motion:
-    """The motion at `times`, which lie between the first and the last of two or more keys without cuts."""
+def fill_gaps(keys: Motion, times: Times, weights: dict[str, np.ndarray]) -> Iterator[Motion]:
+    """In pieces, the motion at `times`, which lie within two or more keys without cuts."""
     gaps = np.flatnonzero(np.diff(keys.times) > windows.SHORTEST_GAP)
     prediction = _predict(keys, gaps, weights)
     keys = _corrected(keys, gaps, prediction)
@@ -33,16 +33,14 @@ def fill_gaps(keys: Motion, times: Times, weights: dict[str, np.ndarray]) -> Mot
     # The keys join the frames, so that every correction can be made to vanish at them. That also lets a
     # long motion be worked on in pieces that fit the processor's cache.
     before, _, fraction = locate(keys.times, times)
-    pieces = []
-    for first, last in pairwise([*np.unique(before[::_FRAMES_AT_ONCE]), len(keys) - 1]):
+    for first, last in pairwise([*np.unique(before[:: blocks.FRAMES_AT_ONCE]), len(keys) - 1]):
         frames, own = (slice(*np.searchsorted(starts, (first, last))) for starts in (before, gaps))
         ends = keys.take(slice(first, last + 1))
         nodes = np.union1d(ends.times, times[frames][fraction[frames] % 1 > 0])
         guess = from_channels(polynomials.damped(keys.times, channels, nodes), keys, nodes)
         motion = _bent(guess, ends, gaps[own] - first, Prediction(*(part[own] for part in prediction)))
         left, _, onward = locate(nodes, times[frames])
-        pieces.append(motion.take(left + np.round(onward).astype(int)))
-    return replace(concatenate(pieces), times=times, cuts=keys.cuts)
+        yield replace(motion.take(left + np.round(onward).astype(int)), times=times[frames])
 
 
 def _bent(guess: Motion, keys: Motion, gaps: Int[np.ndarray, " gaps"], prediction: Prediction) -> Motion:

@@ -72,12 +72,18 @@ def ankles(states: States) -> Float[np.ndarray, "*batch 3 2"]:
 
 def to_states(motion: Motion) -> States:
     """The state of each frame."""
+    states = motion.measure(_wrapped_states)
+    states[:, HEADING] = np.unwrap(states[:, HEADING])
+    return states
+
+
+def _wrapped_states(motion: Motion) -> States:
     world = motion.forward()[0]
     heading = rot.twist_angle(world[:, 0], rot.Y)
     pointers = rot.rotate(rot.about(rot.Y, -heading)[:, None], rot.rotate(world[:, JOINTS], AXES))
     root = motion.root[:, None] / skeleton.leg_length(motion.offsets)
     vectors = np.concatenate([pointers, root], axis=1).swapaxes(1, 2).reshape(len(motion), -1)
-    return np.column_stack([vectors, np.unwrap(heading)])
+    return np.column_stack([vectors, heading])
 
 
 def mirror(states: States) -> States:

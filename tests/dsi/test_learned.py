@@ -8,7 +8,7 @@ import dsi
 from dsi.evaluation.measures import joint_error
 from dsi.learned import inference, network, windows
 from dsi.learned import states as st
-from skeletal import contacts, limits, metrics, skeleton
+from skeletal import blocks, contacts, limits, metrics, skeleton
 from skeletal import rotations as rot
 from skeletal.errors import InputError
 from skeletal.skeleton import both
@@ -56,7 +56,7 @@ def test_place_side_and_clock_do_not_matter(stroll, change):
 def test_pieces_give_the_same_as_the_whole(stroll, as_lifted, monkeypatch):
     keys = as_lifted(stroll().take(np.r_[:8, 10:31:5, 60:91:5]))
     whole = dsi.interpolate(keys, 50, "learned")
-    monkeypatch.setattr(inference, "_FRAMES_AT_ONCE", 7)
+    monkeypatch.setattr(blocks, "FRAMES_AT_ONCE", 7)
     monkeypatch.setattr(inference, "_GAPS_AT_ONCE", 3)
     np.testing.assert_allclose(dsi.interpolate(keys, 50, "learned").positions(), whole.positions(), atol=1e-4)
 
