@@ -1,37 +1,42 @@
 """The shipped architecture, the paper's and three baselines, each trained for the same processor time.
 
-python benchmarks/lifters.py DATA/mocap --out runs/lifters --minutes 2
+python benchmarks/lifters.py DATA/mocap --out runs/lifters --minutes 30
 """
 
 import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, get_args
-from unittest.mock import patch
 
 import numpy as np
 import torch
 import tyro
 
 import qgcn
-from qgcn.config import Preset
+from qgcn.config import Device, Preset
+from qgcn.data.batches import Batches
+from qgcn.data.pool import MotionPool
+from qgcn.fitting import has_bfloat16
 from qgcn.learner import Learner
+from qgcn.losses import total_loss
+from qgcn.networks import build_network
+from skeletal.corpus import load_corpus
 
 COLUMNS = ("maad_whole", "maad_major", "maad_hands", "pa_mpjpe_mm")
 
 
-def seconds_a_step(config: qgcn.TrainConfig) -> float:
+def seconds_a_step(config: qgcn.TrainConfig, pool: MotionPool) -> float:
     """Processor time from one step to the next, making the batch included."""
-    stamps, step = [], Learner.training_step
-
-    def stamped(*arguments: object) -> None:
+    learner = Learner(build_network(config.preset), config, (pool, None), (pool, None))
+    learner.setup("fit")
+    optimisers, stamps = learner.configure_optimizers(), []
+    for batch in Batches(pool, None, config.batch, 5, 0, "timing"):
+        with torch.autocast("cpu", enabled=has_bfloat16("cpu")):
+            total_loss(learner.terms(*batch)).backward()
+        for optimiser in optimisers:
+            optimiser.step()
         stamps.append(time.process_time())
-        step(*arguments)  # type: ignore[arg-type]
-
-    with TemporaryDirectory() as folder, patch.object(Learner, "training_step", stamped):
-        qgcn.train(replace(config, out=Path(folder), steps=12))
     return float(np.median(np.diff(stamps)))
 
 
@@ -39,23 +44,25 @@ def main(
     mocap: Path,
     /,
     out: Path,
-    minutes: float = 2,
+    minutes: float = 30,
     presets: tuple[Preset, ...] = get_args(Preset),
     split: Literal["val", "test"] = "test",
     clips: int | None = None,
+    device: Device = "auto",
 ) -> None:
-    """Train and score each preset on one thread. Run it again to resume."""
+    """Give each preset the steps that one CPU core takes in `minutes`, on `device`. Resumes."""
     torch.set_num_threads(1)
+    pool = MotionPool.of(list(load_corpus(mocap, "val").values())[:20])
     print("| preset | steps |", " | ".join(f"{row} {c}" for row in ("clean", "res") for c in COLUMNS), "|")
     print("| --- " * (2 + 2 * len(COLUMNS)) + "|")
     for preset in presets:
-        config = qgcn.TrainConfig(mocap=mocap, out=out / preset, preset=preset, batch=64, device="cpu")
+        config = qgcn.TrainConfig(mocap=mocap, out=out / preset, preset=preset, batch=128, device=device)
         started = config.out / "config.json"
         steps = json.loads(started.read_text())["steps"] if started.exists() else None
-        steps = steps or round(60 * minutes / seconds_a_step(config))
+        steps = steps or round(60 * minutes / seconds_a_step(config, pool))
         qgcn.train(replace(config, steps=steps, validate_every=-(-steps // 3)))
-        table = qgcn.evaluate(mocap, lifter=config.out, split=split, conditions=("clean", "res"), clips=clips)
-        cells = [f"{rows['lifter'][column]:.3g}" for rows in table.values() for column in COLUMNS]
+        table = qgcn.evaluate(mocap, None, config.out, split, ("clean", "res"), clips, device="cpu")
+        cells = [f"{rows['lifter'].get(column, np.nan):.3g}" for rows in table.values() for column in COLUMNS]
         print(f"| {preset} | {steps} |", " | ".join(cells), "|", flush=True)
 
 

@@ -10,6 +10,7 @@ Precision = Literal["auto", "32-true", "bf16-mixed"]
 
 WINDOW = 16
 """Frames that a network sees at once."""
+DEPTH = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,8 @@ class TrainConfig:
     """A real detector's errors to imitate, as `foura detector-errors` writes them."""
     preset: Preset = "wide"
     """`wide` is the shipped network, `paper` the 4A paper's, and the others are baselines."""
+    depth: int = DEPTH
+    """Layers in the trunk of the `wide` preset."""
     init: Path | None = None
     """A run or a weights file to start from."""
     steps: int = 8000

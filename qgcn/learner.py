@@ -1,10 +1,8 @@
 """One step of learning, as a Lightning module."""
 
 import lightning
-import loky
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
 
 from qgcn.batch import Observation, Truth
 from qgcn.config import TrainConfig
@@ -17,16 +15,18 @@ _WARM_UP_STEPS = 130
 _DECAY = 0.6
 """The share of a run over which the learning rate falls."""
 _MIN_MUON_SIDE = 128
+_VALIDATION_BATCHES = 6
+
+Data = tuple[MotionPool, DetectorErrors | None]
 
 
 class Learner(lightning.LightningModule):
     """Trains `network`. An epoch is `validate_every` steps."""
 
-    def __init__(
-        self, network: nn.Module, config: TrainConfig, pool: MotionPool, errors: DetectorErrors | None
-    ) -> None:
+    def __init__(self, network: nn.Module, config: TrainConfig, training: Data, held_out: Data) -> None:
         super().__init__()
-        self.network, self.config, self.pool, self.errors = network, config, pool, errors
+        self.network, self.config, self.held_out = network, config, held_out
+        self.pool, self.errors = training
         self.automatic_optimization = False  # for two optimisers
 
     def setup(self, stage: str) -> None:
@@ -57,21 +57,24 @@ class Learner(lightning.LightningModule):
             )
         return optimisers
 
-    def train_dataloader(self) -> DataLoader:
+    def train_dataloader(self) -> Batches:
         config, epoch = self.config, self.current_epoch
         steps = min(config.validate_every, config.steps - epoch * config.validate_every)
-        batches = Batches(
-            self.pool, self.errors, config.batch, steps * config.processes, config.seed, f"epoch {epoch}"
-        )
-        # On a CPU the cores are better spent on the network than on making its data.
-        workers = max(0, loky.cpu_count() // self.config.processes - 1) if self.device.type == "cuda" else 0
-        context = "spawn" if workers else None
-        return DataLoader(batches, None, num_workers=min(workers, 4), multiprocessing_context=context)
+        self.pool = self.pool.to(self.device)
+        purpose = f"epoch {epoch} of process {self.global_rank}"
+        return Batches(self.pool, self.errors, config.batch, steps, config.seed, purpose)
+
+    def val_dataloader(self) -> Batches:
+        pool, errors = self.held_out
+        return Batches(pool.to(self.device), errors, self.config.batch, _VALIDATION_BATCHES, 0, "validation")
+
+    def _rate(self, step: float) -> float:
+        steps = self.config.steps
+        rising, falling = step / min(_WARM_UP_STEPS, steps / 10), (1 - step / steps) / _DECAY
+        return self.config.learning_rate * min(rising, 1, falling)
 
     def training_step(self, batch: tuple[Observation, Truth], index: int) -> None:
-        step, steps = self.current_epoch * self.config.validate_every + index + 0.5, self.config.steps
-        rising, falling = step / min(_WARM_UP_STEPS, steps / 10), (1 - step / steps) / _DECAY
-        rate = self.config.learning_rate * min(rising, 1, falling)
+        rate = self._rate(self.current_epoch * self.config.validate_every + index + 0.5)
         loss = total_loss(self.terms(*batch))
         self.network.zero_grad()
         self.manual_backward(loss)

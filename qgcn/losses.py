@@ -14,7 +14,7 @@ from skeletal.skeleton import BODY
 _WEIGHTS = {
     "aad": 1.0,
     "wmpjpe": 0.3,
-    "body_aad": 1.0,
+    "body_aad": 3.0,
     "orientation": 1.0,
     "joints": 12.0,
     "joint_steps": 6.0,

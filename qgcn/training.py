@@ -4,14 +4,13 @@ import json
 import math
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import lightning
 import torch
-from torch.utils.data import DataLoader
 
 from qgcn.config import TrainConfig
-from qgcn.data.batches import Batches
 from qgcn.data.pool import MotionPool
 from qgcn.data.sources import load_motions
 from qgcn.fitting import CHECKPOINT, make_trainer, open_run, write_curves
@@ -22,25 +21,22 @@ from skeletal.detector_errors import DetectorErrors
 from skeletal.errors import InputError
 
 RUN_VERSION = 1
-_VALIDATION_BATCHES = 6
 # These change how a run is computed, not what it computes, so they may differ on resuming.
 _FREE_SETTINGS = ("out", "device", "precision", "compile")
 
 
 def train(config: TrainConfig) -> dict[str, float]:
     """Train into `config.out`, or resume there, and return the last validation's scores."""
-    if min(config.steps, config.batch, config.validate_every, config.processes) < 1:
-        raise InputError("steps, batch, validate-every and processes must be at least 1")
+    if min(config.steps, config.batch, config.validate_every, config.processes, config.depth) < 1:
+        raise InputError("steps, batch, validate-every, processes and depth must be at least 1")
     resolve_device(config.device)
-    errors = (
-        DetectorErrors.load(config.detector_errors).with_mirror_images() if config.detector_errors else None
-    )
+    errors, held_out_errors = _detector_errors(config.detector_errors)
     torch.manual_seed(config.seed)
-    network = build_network(config.preset)
+    network = build_network(config.preset, config.depth)
     if config.init:
         start = load_network(config.init).state_dict()
         if start.keys() != network.state_dict().keys():
-            raise InputError(f"{config.init}: is not a {config.preset} network; name its preset")
+            raise InputError(f"{config.init}: is another network than this run's; name its preset and depth")
         network.load_state_dict(start)
     pool, held_out = (
         MotionPool.of(load_motions(config.mocap, config.h3wb, split)) for split in ("train", "val")
@@ -58,13 +54,21 @@ def train(config: TrainConfig) -> dict[str, float]:
         reload_dataloaders_every_n_epochs=1,
         callbacks=[_Record(config)],
     )
-    validation = Batches(held_out, errors, config.batch, _VALIDATION_BATCHES, 0, "validation")
-    trainer.fit(
-        Learner(network, config, pool, errors),
-        val_dataloaders=DataLoader(validation, None),
-        ckpt_path=checkpoint if checkpoint.exists() else None,
-    )
+    learner = Learner(network, config, (pool, errors), (held_out, held_out_errors))
+    trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None)
     return json.loads((config.out / "curves.json").read_text())[-1]
+
+
+def _detector_errors(path: Path | None) -> list[DetectorErrors | None]:
+    """Nine tenths to train on, and the rest to validate."""
+    if path is None:
+        return [None, None]
+    arrays = vars(DetectorErrors.load(path)).values()
+    cut = max(min(map(len, arrays)) // 10, 1)
+    parts = ([array[:-cut] for array in arrays], [array[-cut:] for array in arrays])
+    if not len(parts[0][0]):
+        raise InputError(f"{path}: holds too few errors; record more shots")
+    return [DetectorErrors(*part).with_mirror_images() for part in parts]
 
 
 class _Record(lightning.Callback):

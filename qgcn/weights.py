@@ -53,8 +53,10 @@ def _load(path: Path, modified: int, device: str) -> nn.Module:
             raise InputError(f"{path}: has format version {about['version']}; upgrade fourA to read it")
         if about.get("foura_lifter") not in get_args(Preset):
             raise InputError(f"{path}: not the weights of a fourA lifter")
-        network = build_network(about["foura_lifter"])
-        network.load_state_dict(safetensors.torch.load_file(path))
+        state = safetensors.torch.load_file(path)
+        depth = len({name.split(".")[1] for name in state if name.startswith("frame_layers.")})
+        network = build_network(about["foura_lifter"], depth)
+        network.load_state_dict(state)
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: not the weights of a fourA lifter, or damaged ones") from error
     return network.to(device).eval()

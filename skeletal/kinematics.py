@@ -22,7 +22,7 @@ def forward(
     world = np.empty_like(local)
     positions = np.empty((*local.shape[:-1], 3), dtype=local.dtype)
     world[..., 0, :], positions[..., 0, :] = local[..., 0, :], root
-    for level in _levels(tuple(parents.tolist())):
+    for level in levels(tuple(parents.tolist())):
         above = world[..., parents[level], :]
         world[..., level, :] = rot.multiply(above, local[..., level, :])
         positions[..., level, :] = positions[..., parents[level], :] + rot.rotate(
@@ -32,7 +32,7 @@ def forward(
 
 
 @lru_cache(maxsize=8)
-def _levels(parents: tuple[int, ...]) -> list[Int[np.ndarray, " joints"]]:
+def levels(parents: tuple[int, ...]) -> list[Int[np.ndarray, " joints"]]:
     """The joints one step from the root, then two, and so on."""
     depths = np.zeros(len(parents), int)
     for joint, parent in enumerate(parents[1:], start=1):

@@ -1,7 +1,10 @@
 """Training examples: gaps of every kind cut into motion capture, between clean or noisy keys."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
+import loky
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -18,6 +21,7 @@ _FRAMES_ASKED = 6
 _LIFTED_SHARE = 0.2
 _BACKWARDS_SHARE = 0.35
 _SHORTEST_CLIP = 8
+_CORES_TO_TRAIN = 6
 _REST = np.append(np.pad(st.AXES.T, ((0, 0), (0, 1))), 0).astype(np.float32)
 
 
@@ -63,8 +67,17 @@ class Examples:
         pool = np.concatenate(
             [self._windows(keys, round(share * count * size), rng) for share, keys in patterns]
         )
-        for rows in rng.permutation(np.arange(count * size) % len(pool)).reshape(count, size):
-            yield self._batch(pool[rows], rng)
+        order = rng.permutation(np.arange(count * size) % len(pool)).reshape(count, size)
+        # A GPU outruns one core. Each batch has its own stream, so the number of threads changes nothing.
+        threads = max(loky.cpu_count() - _CORES_TO_TRAIN, 1)
+        with ThreadPoolExecutor(threads) as makers:
+            coming: deque[Future[dict[str, np.ndarray]]] = deque()
+            for rows, stream in zip(order, rng.spawn(count), strict=True):
+                coming.append(makers.submit(self._batch, pool[rows], stream))
+                if len(coming) > threads:
+                    yield coming.popleft().result()
+            while coming:
+                yield coming.popleft().result()
 
     def _windows(
         self, keys: Int[np.ndarray, " keys"], count: int, rng: np.random.Generator

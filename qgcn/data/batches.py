@@ -1,25 +1,36 @@
 """Endless training batches: windows of motion, varied, filmed and imperfectly detected."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-from jaxtyping import Bool, Float
-from torch.utils.data import Dataset
+import roma
+import torch
+from jaxtyping import Float
+from torch import Tensor
 
-from qgcn.batch import BREAK_SECONDS, VIEW_FROM_CAMERA, Observation, Truth, tensors
+from qgcn.batch import BREAK_SECONDS, Observation, Truth
 from qgcn.config import WINDOW
-from qgcn.data import cameras, detector, variety
+from qgcn.data import cameras, detector, posing, variety
+from qgcn.data.dice import Dice, Times
 from qgcn.data.pool import MotionPool
-from skeletal import kinematics, landmarks, skeleton
+from qgcn.data.posing import rotate
+from skeletal import landmarks, skeleton
 from skeletal import rotations as rot
 from skeletal.detector_errors import DetectorErrors
 from skeletal.seeds import derive_rng
-from skeletal.skeleton import BODY
+from skeletal.skeleton import BODY, FINGERS
+
+_EXACT_SHARE = 0.3
+"""Of windows, those whose points have no error."""
+_AS_CAPTURED_SHARE = 0.4
+"""Of those, the ones that also keep the performer's own bones and posture."""
+_WINDOWS_AT_ONCE_ON_GPU = 8192
+"""A GPU makes this many in about the time of one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Batches(Dataset):
-    """`count` batches of `size` windows. Each depends only on the seed, the `purpose` and its index."""
+class Batches:
+    """`count` batches of `size` windows on the `pool`'s device. The seed and the `purpose` decide them."""
 
     pool: MotionPool
     errors: DetectorErrors | None
@@ -31,106 +42,111 @@ class Batches(Dataset):
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: int) -> tuple[Observation, Truth]:
-        return make_batch(derive_rng(self.seed, self.purpose, index), self.pool, self.size, self.errors)
+    def __iter__(self) -> Iterator[tuple[Observation, Truth]]:
+        dice = Dice(derive_rng(self.seed, self.purpose), self.pool.times.device)
+        group = max(_WINDOWS_AT_ONCE_ON_GPU // self.size, 1) if self.pool.times.is_cuda else 1
+        for first in range(0, self.count, group):
+            windows = self.size * min(group, self.count - first)
+            seen, truth = make_batch(dice, self.pool, windows, self.errors)
+            for some in (slice(start, start + self.size) for start in range(0, windows, self.size)):
+                yield Observation(*(part[some] for part in seen)), Truth(*(part[some] for part in truth))
 
 
 def make_batch(
-    rng: np.random.Generator, pool: MotionPool, size: int, errors: DetectorErrors | None
+    dice: Dice, pool: MotionPool, size: int, errors: DetectorErrors | None
 ) -> tuple[Observation, Truth]:
     """`size` random windows."""
-    frames = pool.draw(rng, size, WINDOW)
-    speed = cameras.log_uniform(rng, 0.7, 1.3, (size, 1))
-    steps = np.diff(pool.times[frames], prepend=pool.times[frames[:, :1]]) / speed
+    frames, speed = pool.draw(dice, size, WINDOW), dice.log_uniform(0.7, 1.3, (size, 1))
+    steps = pool.times[frames].diff(prepend=pool.times[frames[:, :1]]).float() / speed
     # Short clips leave a lifter only a few frames, so some windows are broken into pieces.
     breaks = (
         (steps < 0)
         | (steps > BREAK_SECONDS)
-        | (rng.random(steps.shape) < rng.choice([0, 0, 0, 0.25], (size, 1)))
+        | dice.chance(dice.choice([0, 0, 0, 0.25], (size, 1)), steps.shape)
     )
-    times = np.cumsum(np.where(breaks, 1.1 * BREAK_SECONDS, np.maximum(steps, 0)), axis=1)
-    piece = np.cumsum(breaks, axis=1)
-    together = (piece[:, :, None] == piece[:, None, :]).astype(np.float32)
-    root = pool.root[frames]
-    root = root - (together @ root) / together.sum(axis=-1, keepdims=True)
+    times, piece = torch.where(breaks, 1.1 * BREAK_SECONDS, steps).cumsum(1), breaks.cumsum(1)
+    together = (piece[:, :, None] == piece[:, None, :]).float()
+    root = pool.root[frames] - together @ pool.root[frames] / together.sum(-1, keepdim=True)
 
+    flip = dice.chance(0.5, (size, 1, 1))
+    sides = torch.where(flip, dice.constant((-1, 1, 1)), 1)
     poses, known, contacts = pool.rotations[frames], pool.known[pool.clip[frames]], pool.contacts[frames]
-    velocity = pool.velocity[frames] * speed[..., None]
-    flip = rng.random(size) < 0.5
-    poses[flip], contacts[flip] = skeleton.mirror_pose(poses[flip]), contacts[flip][..., [1, 0, 3, 2]]
-    root[flip, :, 0] *= -1
-    velocity[flip, :, 0] *= -1
-    variety.vary_poses(rng, pool, poses, known, times)
-    offsets = variety.vary_proportions(rng, pool.offsets[pool.clip[frames[:, WINDOW // 2]]])[:, None].astype(
-        np.float32
+    poses = torch.where(
+        flip[..., None], poses[:, :, skeleton.MIRRORED] * dice.constant((1, -1, -1, 1)), poses
     )
+    contacts = torch.where(flip, contacts[..., [1, 0, 3, 2]], contacts)
+    root, velocity = root * sides, pool.velocity[frames] * speed[..., None] * sides
+    offsets = pool.offsets[pool.clip[frames[:, WINDOW // 2]]]
+    offsets = torch.where(flip, offsets[:, skeleton.MIRRORED], offsets) * sides
 
-    camera = cameras.random_cameras(rng, root, root + rot.rotate(poses[:, :, 0], 0.6 * rot.Y))
-    view_from_world = rot.multiply(VIEW_FROM_CAMERA, rot.inverse(camera.world_from_camera))
-    poses[:, :, 0] = rot.multiply(view_from_world, poses[:, :, 0])
-    root = rot.rotate(view_from_world, root - camera.position).astype(np.float32)
-    world, joints = kinematics.forward(poses, offsets, np.zeros(3))
-    focal = np.broadcast_to(camera.focal, times.shape) / cameras.IMAGE_SIZE[0]
+    level = dice.log_uniform(0.25, 1.8, (size,)) * ~dice.chance(_EXACT_SHARE, (size,))
+    varied = (level > 0) | ~dice.chance(_AS_CAPTURED_SHARE, (size,))
+    variety.vary_poses(dice, poses, times, varied)
+    has_fingers = known[:, :, FINGERS].all((1, 2))
+    poses[:, :, FINGERS] = variety.moving_fingers(dice, pool, poses[:, :, FINGERS], has_fingers, times)
+    known[:, :, FINGERS] = True
+    offsets = variety.vary_proportions(dice, offsets, varied)[:, None]
 
-    level = np.where(rng.random(size) < 0.22, 0, cameras.log_uniform(rng, 0.25, 1.8, size))
-    is_mediapipe = (level > 0) & (rng.random(size) < 0.65)
-    points = landmarks.locate(world, joints, detector.vary_definitions(rng, level))
-    observation = _detect(rng, points, root, focal, times, level, is_mediapipe, errors)
-    return observation, tensors(
-        Truth,
+    up = dice.constant(rot.Y)
+    view_from_world, position, focal = cameras.random_shots(
+        dice, root, root + rotate(poses[:, :, 0], 0.6 * up)
+    )
+    poses[:, :, 0] = roma.quat_product(view_from_world, poses[:, :, 0])
+    root, focal = rotate(view_from_world, root - position), focal.repeat(1, WINDOW)
+    world, joints = posing.forward(poses, offsets)
+    points = posing.locate(world, joints, detector.vary_definitions(dice, level))
+    return _detect(dice, points, root, focal, times, level, errors), Truth(
         rotations=poses,
-        known=known,
+        known=known.float(),
         root=root,
         focal=focal,
-        body=rot.to_matrix(world[:, :, BODY]),
+        body=roma.unitquat_to_rotmat(world[:, :, BODY]),
         joints=joints[:, :, BODY],
         offsets=offsets,
-        up=rot.rotate(view_from_world, rot.Y),
-        velocity=rot.rotate(view_from_world, velocity),
-        contacts=contacts,
+        up=rotate(view_from_world, up),
+        velocity=rotate(view_from_world, velocity),
+        contacts=contacts.float(),
         airborne=pool.airborne[frames],
-        timed=pool.timed[frames],
+        timed=pool.timed[frames].float(),
     )
 
 
 def _detect(
-    rng: np.random.Generator,
-    points: Float[np.ndarray, "batch time 65 3"],
-    root: Float[np.ndarray, "batch time 3"],
-    focal: Float[np.ndarray, "batch time"],
-    times: variety.Times,
-    level: Float[np.ndarray, " batch"],
-    is_mediapipe: Bool[np.ndarray, " batch"],
+    dice: Dice,
+    points: detector.Points,
+    root: Float[Tensor, "batch time 3"],
+    focal: Float[Tensor, "batch time"],
+    times: Times,
+    level: detector.Levels,
     errors: DetectorErrors | None,
 ) -> Observation:
-    count = len(level)
-    centred = points - points[:, :, landmarks.HIPS].mean(axis=2, keepdims=True)
-    sighting = detector.generic_sighting(rng, centred, times, level)
-    error, confidence = sighting.error, sighting.confidence
-    if errors is not None and len(real := np.flatnonzero(is_mediapipe & (rng.random(count) < 0.8))):
+    one = (len(level), 1, 1)
+    is_mediapipe = (level > 0).view(one) & dice.chance(0.65, one)
+    centred = points - points[:, :, landmarks.HIPS].mean(2, keepdim=True)
+    error, confidence = detector.generic_sighting(dice, centred, times, level)
+    if errors is not None:
+        real = (is_mediapipe & dice.chance(0.8, one)).nonzero()[:, 0]
         generic = detector.Sighting(error[real], confidence[real])
-        borrowed = detector.borrowed_sighting(rng, centred[real], errors, generic)
-        error[real], confidence[real] = borrowed.error, borrowed.confidence
+        error[real], confidence[real] = detector.borrowed_sighting(dice, centred[real], errors, generic)
 
     seen = points + root[:, :, None]
     seen[..., :2] = (
-        (seen[..., :2] + error[..., :2]) * focal[..., None, None] / np.maximum(-seen[..., 2:], 0.2)
+        (seen[..., :2] + error[..., :2]) * focal[..., None, None] / (-seen[..., 2:]).clamp_min(0.2)
     )
     seen[..., 2] = centred[..., 2] + error[..., 2]
-    hands = confidence[is_mediapipe, :, landmarks.BODY_COUNT :]
-    confidence[is_mediapipe, :, landmarks.BODY_COUNT :] = np.full_like(hands, 0.9)
-    confidence[np.flatnonzero(is_mediapipe)[:, None], :, landmarks.SMALL_TOES] = 0
-    detector.add_mishaps(rng, seen, confidence, times, level)
-    half_image = 0.5 * np.where(rng.random((count, 1, 1, 1)) < 0.7, (1, 0.75), (0.6, 1))
-    inside = (np.abs(seen[..., :2]) < half_image).all(axis=-1)
+    confidence[:, :, landmarks.BODY_COUNT :].masked_fill_(is_mediapipe, 0.9)
+    confidence[:, :, landmarks.SMALL_TOES] *= ~is_mediapipe
+    detector.add_mishaps(dice, seen, confidence, times, level)
+    half_image = torch.where(
+        dice.chance(0.7, (*one, 1)), dice.constant((0.5, 0.375)), dice.constant((0.3, 0.5))
+    )
+    inside = (seen[..., :2].abs() < half_image).all(-1)
     # A frame that the person has nearly left would teach nothing, so there the picture is taken to be wider.
-    confidence *= inside | (inside[..., : landmarks.BODY_COUNT].sum(axis=-1, keepdims=True) < 7)
-    has_hints = is_mediapipe & (rng.random(count) < 0.85)
-    return tensors(
-        Observation,
-        points=seen[..., :2],
+    confidence *= inside | (inside[..., : landmarks.BODY_COUNT].sum(-1, keepdim=True) < 7)
+    return Observation(
+        points=seen[..., :2].contiguous(),
         confidence=confidence,
-        depth=np.where(has_hints[:, None, None], seen[..., 2], np.nan),
+        depth=torch.where(is_mediapipe & dice.chance(0.85, one), seen[..., 2], torch.nan),
         times=times,
-        is_mediapipe=np.broadcast_to(is_mediapipe[:, None], times.shape),
+        is_mediapipe=is_mediapipe[..., 0].float().repeat(1, WINDOW),
     )

@@ -1,19 +1,24 @@
 """An imitation of 2D detectors: their definitions, noise, blind spots and mistakes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from jaxtyping import Float
+from torch import Tensor
 
-from qgcn.data.cameras import log_uniform
-from qgcn.data.variety import Times, wander
+from qgcn.data.dice import Dice, Times
 from skeletal import landmarks
 from skeletal.detector_errors import DetectorErrors
 from skeletal.landmarks import BODY_COUNT, TRACKED_HANDS, TRACKED_MIRRORED
 
+Points = Float[Tensor, "batch time 65 3"]
+Confidence = Float[Tensor, "batch time 65"]
+Levels = Float[Tensor, " batch"]
+"""How badly each window's detector errs: 0 is exact and 1 typical."""
+
 _POINTS = len(landmarks.TRACKED)
-_LEGS = np.arange(13, BODY_COUNT)
-_FEET = np.arange(17, BODY_COUNT)
+_LEGS, _FEET = slice(13, BODY_COUNT), slice(17, None)
 # Metres by which detectors disagree on where each point is on the body, and by which they jitter.
 _DEFINITION = np.r_[
     [0.008] * 5, 0.015, 0.015, [0.006] * 4, 0.022, 0.022, 0.01, 0.01, [0.012] * 8, [0.002] * 42
@@ -26,96 +31,84 @@ _HINT_ERROR = np.r_[
 _CARRIERS = np.r_[[0] * 5, 5:17, [15] * 3, [16] * 3, [9] * 21, [10] * 21]
 _CARRIED = (np.arange(_POINTS) != _CARRIERS)[:, None]
 _LEADS = [landmarks.NOSE, *landmarks.ANKLES]
+_CANDIDATES, _NEIGHBOURS = 2000, 6
 
 
-@dataclass(frozen=True, eq=False)
-class Sighting:
+class Sighting(NamedTuple):
     """How a detector's answer differs from the truth."""
 
-    error: Float[np.ndarray, "batch time 65 3"]
+    error: Points
     """Metres in the view frame: across the image, and of the depth hint."""
-    confidence: Float[np.ndarray, "batch time 65"]
+    confidence: Confidence
 
 
-def vary_definitions(
-    rng: np.random.Generator, level: Float[np.ndarray, " batch"]
-) -> Float[np.ndarray, "batch 1 65 3"]:
+def vary_definitions(dice: Dice, level: Levels) -> Float[Tensor, "batch 1 65 3"]:
     """Where on the body each window's detector puts the points."""
-    moved = rng.normal(size=(len(level), 1, _POINTS, 3)) * _DEFINITION[:, None]
-    symmetric = 0.65 * moved + 0.55 * moved[:, :, TRACKED_MIRRORED] * (-1, 1, 1)
-    return (landmarks.OFFSETS + symmetric * np.minimum(level, 1)[:, None, None, None]).astype(np.float32)
+    moved = dice.normal((len(level), 1, _POINTS, 3)) * dice.constant(_DEFINITION[:, None])
+    symmetric = 0.65 * moved + moved[:, :, TRACKED_MIRRORED] * dice.constant((-0.55, 0.55, 0.55))
+    return dice.constant(landmarks.OFFSETS) + symmetric * level.clamp_max(1)[:, None, None, None]
 
 
-def generic_sighting(
-    rng: np.random.Generator,
-    points: Float[np.ndarray, "batch time 65 3"],
-    times: Times,
-    level: Float[np.ndarray, " batch"],
-) -> Sighting:
-    """Errors of the kinds that all detectors make on `points`, given from the hips; `level` 1 is typical."""
-    count, strength = len(level), level[:, None, None].astype(np.float32)
+def generic_sighting(dice: Dice, points: Points, times: Times, level: Levels) -> Sighting:
+    """Errors of the kinds that all detectors make on `points`, given from the hips."""
+    one, strength = (len(level), 1, 1), level[:, None, None]
     # Points on the far side of the body are the likeliest to be hidden.
-    hidden = wander(rng, times, (_POINTS,), 0.5) - 2.5 * points[..., 2] + rng.normal(0, 0.6, (count, 1, 1))
-    doubt = np.minimum(strength, 1) / (1 + np.exp(4 - 2.2 * hidden))
-    noise = 0.8 * wander(rng, times, (_POINTS, 3), 0.4)
-    noise[..., :2] += 0.5 * rng.standard_normal((*times.shape, _POINTS, 2), dtype=np.float32)
-    noise[..., :2] *= (_JITTER * (strength + 4 * doubt))[..., None]
-    noise[..., 2] *= _HINT_ERROR * log_uniform(rng, 0.8, 2, (count, 1, 1))
-    noise[:, :, _LEADS, 2] += 0.09 * wander(rng, times, (3,), 1.0)
-    noise += noise[:, :, _CARRIERS] * _CARRIED
+    hidden = dice.wander(times, (_POINTS,), 0.5) - 2.5 * points[..., 2] + 0.6 * dice.normal(one)
+    doubt = strength.clamp_max(1) * (2.2 * hidden - 4).sigmoid()
+    noise = 0.8 * dice.wander(times, (_POINTS, 3), 0.4)
+    noise[..., :2] += 0.5 * dice.normal((*times.shape, _POINTS, 2))
+    noise[..., :2] *= (dice.constant(_JITTER) * (strength + 4 * doubt))[..., None]
+    noise[..., 2] *= dice.constant(_HINT_ERROR) * dice.log_uniform(0.8, 2, one)
+    noise[:, :, _LEADS, 2] += 0.09 * dice.wander(times, (3,), 1.0)
+    noise += noise[:, :, _CARRIERS] * dice.constant(_CARRIED)
     # Depth hints lean and stretch the whole body.
-    noise[..., 2] += (points * rng.normal((0, 0, 0.05), (0.12, 0.22, 0.2), (count, 1, 1, 3))).sum(axis=-1)
-    ceiling = 1 - np.minimum(strength, 1) * rng.uniform(0, 0.35, (count, 1, 1))
+    lean = dice.constant((0, 0, 0.05)) + dice.constant((0.12, 0.22, 0.2)) * dice.normal((*one, 3))
+    noise[..., 2] += (points * lean).sum(-1)
+    ceiling = 1 - strength.clamp_max(1) * dice.uniform(0, 0.35, one)
     return Sighting(noise, (1 - doubt) * ceiling)
 
 
-def borrowed_sighting(
-    rng: np.random.Generator,
-    points: Float[np.ndarray, "batch time 65 3"],
-    errors: DetectorErrors,
-    generic: Sighting,
-) -> Sighting:
-    """What a real detector made of the most similar pose it was shown, with `generic` errors mixed in."""
-    candidates = rng.integers(len(errors.truth), size=1500)
-    shown = errors.truth[candidates, :17].reshape(len(candidates), -1)
-    likeness = points[:, :, :17].reshape(-1, shown.shape[1]) @ shown.T - np.square(shown).sum(axis=1) / 2
-    nearest = candidates[likeness.argmax(axis=1)].reshape(points.shape[:2])
-    real, confidence = errors.error[nearest], errors.confidence[nearest]
-    error = 0.5 * generic.error
-    error[:, :, :BODY_COUNT] += real * rng.uniform(0.5, 1.15, (len(points), 1, 1, 1))
-    for hand, wrist in zip(TRACKED_HANDS, landmarks.WRISTS, strict=True):
-        # The hand model finds its own way across the image, but takes its depth from the wrist.
-        error[:, :, hand] = generic.error[:, :, hand] - generic.error[:, :, wrist, None] * (0.6, 0.6, 1)
-        error[:, :, hand, 2] += error[:, :, wrist, None, 2]
-    return Sighting(error, np.concatenate([confidence, generic.confidence[:, :, BODY_COUNT:]], axis=-1))
+def borrowed_sighting(dice: Dice, points: Points, errors: DetectorErrors, generic: Sighting) -> Sighting:
+    """What a real detector made of the most similar poses it was shown, with `generic` errors mixed in.
 
-
-def add_mishaps(
-    rng: np.random.Generator,
-    seen: Float[np.ndarray, "batch time 65 3"],
-    confidence: Float[np.ndarray, "batch time 65"],
-    times: Times,
-    level: Float[np.ndarray, " batch"],
-) -> None:
-    """Lose and confuse points, in place. `seen` holds image places and depth hints."""
-    count = len(level)
-
-    def sometimes(of_windows: float, of_frames: float = 1.0) -> np.ndarray:
-        return (
-            (level > 0)[:, None]
-            & (rng.random((count, 1)) < of_windows)
-            & (rng.random(times.shape) < of_frames)
-        )
-
-    swapped = np.nonzero(
-        sometimes(0.15) & (wander(rng, times, (), 0.1) > 1.3) & (np.gradient(times, axis=1) < 0.15)
+    Their mean is kept and their scatter is mixed anew, or a long run would learn each error by heart.
+    """
+    candidates = dice.below(len(errors.truth), (_CANDIDATES,)).cpu().numpy()
+    shown, made, claimed = (
+        dice.constant(array[candidates]) for array in (errors.truth[:, :17], errors.error, errors.confidence)
     )
-    frames = (swapped[0][:, None], swapped[1][:, None])
-    seen[*frames, _LEGS] = seen[*frames, TRACKED_MIRRORED[_LEGS]]
+    likeness = points[:, :, :17].flatten(2) @ shown.flatten(1).T - shown.square().sum((1, 2)) / 2
+    nearest = likeness.topk(_NEIGHBOURS).indices
+    # A window keeps each candidate's weight, so errors last as long as the pose does. One usually dominates.
+    weights = dice.normal((len(points), _CANDIDATES)).gather(1, nearest.flatten(1)).view(nearest.shape) ** 3
+    weights = torch.nn.functional.normalize(weights, dim=-1)[..., None]
+    shares = weights + (1 - weights.sum(2, keepdim=True)) / _NEIGHBOURS
+    real, confidence = (made[nearest] * shares[..., None]).sum(2), (claimed[nearest] * weights**2).sum(2)
+    error = 0.5 * generic.error
+    error[:, :, :BODY_COUNT] += real * dice.uniform(0.5, 1.15, (len(points), 1, 1, 1))
+    # The hand model finds its own way across the image, but takes its depth from the wrist.
+    freedom = dice.constant((0.6, 0.6, 1))
+    for hand, wrist in zip(TRACKED_HANDS, landmarks.WRISTS, strict=True):
+        error[:, :, hand] = generic.error[:, :, hand] - generic.error[:, :, wrist, None] * freedom
+        error[:, :, hand, 2] += error[:, :, wrist, None, 2]
+    return Sighting(error, torch.cat([confidence, generic.confidence[:, :, BODY_COUNT:]], -1))
+
+
+def add_mishaps(dice: Dice, seen: Points, confidence: Confidence, times: Times, level: Levels) -> None:
+    """Lose and confuse points, in place. `seen` holds image places and depth hints."""
+    one = (len(level), 1, 1)
+
+    def sometimes(share: float) -> Tensor:
+        return (level > 0).view(one) & dice.chance(share, one)
+
+    dense = torch.gradient(times, dim=1)[0][..., None] < 0.15
+    swapped = sometimes(0.15) & (dice.wander(times, (1,), 0.1) > 1.3) & dense
+    seen[:, :, _LEGS] = torch.where(
+        swapped[..., None], seen[:, :, TRACKED_MIRRORED[_LEGS]], seen[:, :, _LEGS]
+    )
     for hand in TRACKED_HANDS:
-        lost = wander(rng, times, (), 0.5) > rng.normal(0.6, 1.2, (count, 1))
-        confidence[sometimes(1) & lost, hand] = 0
-    confidence[sometimes(0.2), BODY_COUNT:] = 0
-    confidence[sometimes(0.08), _FEET[0] :] = 0
-    confidence[sometimes(0.04), _LEGS[0] : BODY_COUNT] = 0
-    confidence[sometimes(0.3)[..., None] & (rng.random(confidence.shape, dtype=np.float32) < 0.04)] = 0
+        lost = dice.wander(times, (1,), 0.5) > 0.6 + 1.2 * dice.normal(one)
+        confidence[:, :, hand] *= ~(sometimes(1) & lost)
+    for points, share in ((slice(BODY_COUNT, None), 0.2), (_FEET, 0.08), (_LEGS, 0.04)):
+        confidence[:, :, points] *= ~sometimes(share)
+    confidence *= ~(sometimes(0.3) & dice.chance(0.04, confidence.shape))

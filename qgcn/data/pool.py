@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 from jaxtyping import Bool, Float, Int
+from torch import Tensor
 
 from qgcn.batch import BREAK_SECONDS
+from qgcn.data.dice import Dice
 from skeletal import contacts, limits, skeleton
 from skeletal import rotations as rot
 from skeletal.corpus import without_glitches
@@ -22,19 +25,19 @@ _LOW_HIPS = 0.45
 class MotionPool:
     """Frames of bodies scaled to the rest skeleton's legs."""
 
-    times: Float[np.ndarray, " frames"]
+    times: Float[Tensor, " frames"]
     """With a long break between clips."""
-    clip: Int[np.ndarray, " frames"]
-    rotations: Float[np.ndarray, "frames 54 4"]
-    root: Float[np.ndarray, "frames 3"]
-    velocity: Float[np.ndarray, "frames 3"]
-    contacts: Bool[np.ndarray, "frames 4"]
-    airborne: Float[np.ndarray, " frames"]
-    timed: Bool[np.ndarray, " frames"]
-    cumulative_weight: Float[np.ndarray, " frames"]
-    offsets: Float[np.ndarray, "clips 54 3"]
-    known: Bool[np.ndarray, "clips 54"]
-    finger_frames: Int[np.ndarray, " some"]
+    clip: Int[Tensor, " frames"]
+    rotations: Float[Tensor, "frames 54 4"]
+    root: Float[Tensor, "frames 3"]
+    velocity: Float[Tensor, "frames 3"]
+    contacts: Bool[Tensor, "frames 4"]
+    airborne: Float[Tensor, " frames"]
+    timed: Bool[Tensor, " frames"]
+    cumulative_weight: Float[Tensor, " frames"]
+    offsets: Float[Tensor, "clips 54 3"]
+    known: Bool[Tensor, "clips 54"]
+    finger_frames: Int[Tensor, " some"]
     """The frames with captured fingers."""
 
     @classmethod
@@ -55,28 +58,29 @@ class MotionPool:
         weights = columns.pop("weight")
         clip_of_frame = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
         known = np.array([clip.known for clip in clips])
-        return cls(
-            times=np.concatenate(
-                [c.times - c.times[0] + start for c, start in zip(clips, starts, strict=True)]
-            ),
-            clip=clip_of_frame,
-            cumulative_weight=np.cumsum(weights, dtype=float) / weights.sum(dtype=float),
-            offsets=np.array([clip.offsets for clip in clips]),
-            known=known,
-            finger_frames=np.flatnonzero(known[:, skeleton.FINGERS].all(axis=1)[clip_of_frame]),
-            **columns,
-        )
+        columns |= {
+            "times": np.concatenate([c.times - c.times[0] + t for c, t in zip(clips, starts, strict=True)]),
+            "clip": clip_of_frame,
+            "cumulative_weight": np.cumsum(weights, dtype=float) / weights.sum(dtype=float),
+            "offsets": np.array([clip.offsets for clip in clips], np.float32),
+            "known": known,
+            "finger_frames": np.flatnonzero(known[:, skeleton.FINGERS].all(axis=1)[clip_of_frame]),
+        }
+        return cls(**{name: torch.from_numpy(column) for name, column in columns.items()})
 
-    def draw(self, rng: np.random.Generator, count: int, length: int) -> Int[np.ndarray, "count length"]:
+    def to(self, device: torch.device) -> Self:
+        """The same pool on `device`."""
+        return type(self)(**{name: column.to(device) for name, column in vars(self).items()})
+
+    def draw(self, dice: Dice, count: int, length: int) -> Int[Tensor, "count length"]:
         """Windows of frames: most at a steady rate with a few dropped, the rest as RES leaves them."""
-        steps = rng.choice([1, 1, 2, 2, 3, 5], (count, 1)) * rng.geometric(0.96, (count, length))
-        sparse = rng.integers(4, 6, (count, 1)) * np.where(
-            rng.random((count, length)) < 0.7, 1, rng.geometric(0.25, (count, length))
-        )
-        steps = np.where(rng.random((count, 1)) < 0.3, sparse, steps)
-        middle = np.searchsorted(self.cumulative_weight, rng.random((count, 1)))
+        one, each = (count, 1), (count, length)
+        steady = dice.choice([1, 1, 2, 2, 3, 5], one) * dice.tries(0.96, each)
+        sparse = dice.choice([4, 5], one) * torch.where(dice.chance(0.7, each), 1, dice.tries(0.25, each))
+        steps = torch.where(dice.chance(0.3, one), sparse, steady)
+        middle = torch.searchsorted(self.cumulative_weight[:-1], dice.uniform(0, 1, one).double())
         # Data that is sparse already keeps its own spacing.
-        places = np.cumsum(np.where(self.timed[middle], steps, 1), axis=1)
+        places = torch.where(self.timed[middle], steps, 1).cumsum(1)
         return (middle + places - places[:, length // 2, None]) % len(self.times)
 
 
@@ -105,7 +109,7 @@ def _labels(motion: Motion) -> dict[str, np.ndarray]:
         "root": motion.root.astype(np.float32),
         "velocity": np.gradient(motion.root, motion.times, axis=0).astype(np.float32),
         "contacts": planted,
-        "airborne": np.maximum(clearance - ground, 0),
+        "airborne": np.maximum(clearance - ground, 0).astype(np.float32),
         "timed": np.gradient(motion.times) < _MAX_TIMED_STEP,
         "weight": 1 + 3 * turned + raised + 2 * lying + 2 * (motion.root[:, 1] < _LOW_HIPS),
     }

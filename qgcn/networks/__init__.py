@@ -4,17 +4,17 @@ from typing import assert_never
 
 from torch import nn
 
-from qgcn.config import Preset
+from qgcn.config import DEPTH, Preset
 from qgcn.networks import baselines
 from qgcn.networks.paper import QuaternionLifter, paper_qgcn
 from qgcn.networks.wide import WideQGCN
 
 
-def build_network(preset: Preset) -> nn.Module:
-    """An untrained network from `Observation` to `Prediction`."""
+def build_network(preset: Preset, depth: int = DEPTH) -> nn.Module:
+    """An untrained network from `Observation` to `Prediction`. Only `wide` has a choice of `depth`."""
     match preset:
         case "wide":
-            return WideQGCN()
+            return WideQGCN(depth)
         case "paper":
             return paper_qgcn()
         case "videopose3d":

@@ -11,6 +11,7 @@ from skeletal.skeleton import INDEX, PARENTS
 
 BONE_PARENTS = PARENTS[1:] - 1
 """Bone b ends at joint b + 1. The three bones that leave the hips have no parent."""
+_STARTS, _BONES_ABOVE = PARENTS[1:].tolist(), BONE_PARENTS.tolist()
 VERTEX_CHANNELS = 3 * POINT_CHANNELS + CONTEXT_CHANNELS
 EDGE_CHANNELS = 3 + CONTEXT_CHANNELS
 _DEGREE_OFFSET = 0.001
@@ -73,12 +74,12 @@ class GraphInputs(nn.Module):
             )
         vertices = (mixed[..., :-1] * (mixed[..., -1:] == 0)).unflatten(2, (skeleton.JOINT_COUNT, 3))
         own = vertices[:, :, :, 0]
-        bones = nn.functional.normalize(own[:, :, 1:, :2] - own[:, :, PARENTS[1:], :2], dim=-1, eps=1e-6)
-        confidence = torch.minimum(own[:, :, 1:, 2], own[:, :, PARENTS[1:], 2])
+        bones = nn.functional.normalize(own[:, :, 1:, :2] - own[:, :, _STARTS, :2], dim=-1, eps=1e-6)
+        confidence = torch.minimum(own[:, :, 1:, 2], own[:, :, _STARTS, 2])
         # A bone without a parent is measured from the image's vertical, appended here as bone -1.
         x, y = (bones * (confidence > 0)[..., None]).unbind(-1)
         parent_x, parent_y = (
-            nn.functional.pad(v, (0, 1), value=up)[..., BONE_PARENTS] for v, up in ((x, 0), (y, 1))
+            nn.functional.pad(v, (0, 1), value=up)[..., _BONES_ABOVE] for v, up in ((x, 0), (y, 1))
         )
         edges = torch.stack([x * parent_x + y * parent_y, y * parent_x - x * parent_y, confidence], -1)
         context = features.context[:, :, None].expand(-1, -1, skeleton.JOINT_COUNT, -1)

@@ -17,6 +17,9 @@ from skeletal.skeleton import BODY, FINGERS
 BODY_PARENTS = [BODY.index(parent) for parent in skeleton.PARENTS[BODY[1:]]]
 _WRISTS = [BODY.index(joint) for joint in skeleton.both("Hand")]
 _NOT_WRISTS = [joint for joint in range(len(BODY)) if joint not in _WRISTS]
+# Lists, because torch.compile cannot follow NumPy indices.
+_BODY_ORDER, _JOINT_ORDER = (np.argsort(parts).tolist() for parts in (_NOT_WRISTS + _WRISTS, BODY + FINGERS))
+_TWINS = skeleton.MIRRORED.tolist()
 _HEADS, _HEAD_WIDTH = 4, 32
 _HAND_INPUTS = 21 * features.POINT_CHANNELS + 5
 _HAND_SUMMARY = 64
@@ -68,7 +71,7 @@ class _TimeAttention(nn.Module):
 class WideQGCN(nn.Module):
     """Predicts the body's rotations in the view frame, where an error at the hips spares the hands."""
 
-    def __init__(self, width: int = 384, depth: int = 5, hand_width: int = 192) -> None:
+    def __init__(self, depth: int, width: int = 384, hand_width: int = 192) -> None:
         super().__init__()
         self.streams = TwoStreams(width=8, blocks=1, kernel=1, dropout=0.0)
         self.hand_encoder = nn.Sequential(
@@ -149,21 +152,19 @@ def _decode(raw: Tensor, raw_hands: Tensor, seen: features.Features) -> Predicti
     parts = dict(zip(_OUTPUTS, raw.split(list(_OUTPUTS.values()), -1), strict=True))
     wrists = raw_hands[..., :6] * raw.new_tensor([[1] * 6, [1, -1, -1, -1, 1, 1]])
     sixes = torch.cat([parts["body"].unflatten(-1, (-1, 6)), wrists], 2)
-    body = _matrices(sixes[:, :, np.argsort(_NOT_WRISTS + _WRISTS).tolist()])
+    body = _matrices(sixes[:, :, _BODY_ORDER])
     world = _quaternions(body)
     local = roma.quat_product(roma.quat_conjugation(world[:, :, BODY_PARENTS]), world[:, :, 1:])
     fingers = unit_quaternions(raw_hands[..., 6:].unflatten(-1, (15, 4)))
     fingers = (
         (fingers * raw.new_tensor([[1, 1, 1, 1], [1, -1, -1, 1]])[:, None]).transpose(2, 3).flatten(2, 3)
     )
-    in_order = np.argsort(BODY + FINGERS).tolist()
 
-    change = functional.pad(0.1 * parts["offsets"].unflatten(-1, (-1, 3)), (0, 0, 0, len(FINGERS)))[
-        :, :, in_order
-    ]
-    change = (change + change[:, :, skeleton.MIRRORED.tolist()] * raw.new_tensor([-1, 1, 1])) / 2
+    change = functional.pad(0.1 * parts["offsets"].unflatten(-1, (-1, 3)), (0, 0, 0, len(FINGERS)))
+    change = change[:, :, _JOINT_ORDER]
+    change = (change + change[:, :, _TWINS] * raw.new_tensor([-1, 1, 1])) / 2
     return Prediction(
-        torch.cat([world[:, :, :1], local, fingers], 2)[:, :, in_order],
+        torch.cat([world[:, :, :1], local, fingers], 2)[:, :, _JOINT_ORDER],
         *features.place_root(parts["root"], seen),
         body=body,
         offsets=raw.new_tensor(_REST) + change * raw.new_tensor(_MAY_CHANGE),

@@ -9,6 +9,7 @@ from torch_geometric.utils import degree
 from qgcn.batch import Prediction
 from qgcn.config import Preset
 from qgcn.data.batches import make_batch
+from qgcn.data.dice import Dice
 from qgcn.data.pool import MotionPool
 from qgcn.losses import angular_distance, loss_terms, total_loss
 from qgcn.networks import build_network, graph
@@ -25,7 +26,7 @@ def pool(stroll):
 
 @pytest.fixture(scope="module")
 def batch(pool):
-    return make_batch(np.random.default_rng(0), pool, 4, None)
+    return make_batch(Dice(np.random.default_rng(0)), pool, 4, None)
 
 
 @pytest.mark.parametrize("parents", [skeleton.PARENTS, graph.BONE_PARENTS])
@@ -87,7 +88,7 @@ def test_each_network_learns_and_ignores_unseen_points(batch, preset):
 
 
 def test_training_points_are_the_truth_seen_through_the_camera(pool):
-    seen, truth = make_batch(np.random.default_rng(1), pool, 64, None)
+    seen, truth = make_batch(Dice(np.random.default_rng(1)), pool, 64, None)
     joints = (
         truth.root[:, :, None] + truth.joints[:, :, [skeleton.BODY.index(j) for j in skeleton.LIMB_JOINTS]]
     )
