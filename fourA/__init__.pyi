@@ -10,6 +10,7 @@ from .dataset import load_dataset as load_dataset
 from .demonstration import demo as demo
 from .detection import detect as detect
 from .detector_errors import measure_detector as measure_detector
+from .offline import prepare as prepare
 from .options import DetectOptions as DetectOptions
 from .options import InputError as InputError
 from .options import MotionOutput as MotionOutput
