@@ -49,7 +49,8 @@ def retarget(clip: BvhClip) -> Motion:
     world, positions = kinematics.forward(
         clip.rotations, clip.translations, clip.translations[:, 0], clip.parents
     )
-    nodes = find_joints(clip, positions)
+    with np.errstate(invalid="ignore"):  # a finger may have no length
+        nodes = find_joints(clip, positions)
     reference, reference_positions = _reference_pose(clip, nodes, world, positions)
     body = _body_frame({name: reference_positions[node] for name, node in nodes.items()})
     places = {name: rot.rotate(rot.inverse(body), reference_positions[node]) for name, node in nodes.items()}
