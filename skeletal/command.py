@@ -1,5 +1,6 @@
 """What the `foura` and `qgcn` commands share: parsing, progress, JSON output and one-line errors."""
 
+import argparse
 import json
 import logging
 import sys
@@ -30,14 +31,11 @@ def run(
     """Run the command that `words`, or the process's arguments, name."""
     words = sys.argv[1:] if words is None else words
     logging.basicConfig(format=f"{program}: %(message)s")
+    given = [word for word in words if word != "--json"]
+    name = _named(program, description, commands, given)
     try:
-        outcome = tyro.extras.subcommand_cli_from_dict(
-            commands,
-            prog=program,
-            description=f"{description} Add --json to any command for one JSON object on standard output.",
-            args=[word for word in words if word != "--json"],
-            config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff),
-        )
+        style = (tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff)
+        outcome = tyro.cli(commands[name], prog=f"{program} {name}", args=given[1:], config=style)
     except (InputError, OSError, MemoryError) as error:
         cause = _cause(error)
         if "--json" in words:
@@ -46,6 +44,21 @@ def run(
     except KeyboardInterrupt:
         sys.exit(130)
     print(json.dumps(outcome.data, default=str) if "--json" in words else outcome.text)
+
+
+def _named(
+    program: str, description: str, commands: dict[str, Callable[..., Outcome]], words: list[str]
+) -> str:
+    """The command in the first word. tyro's own subcommands would double the time of `--help`."""
+    parser = argparse.ArgumentParser(
+        program,
+        description=description,
+        epilog="Each command has its own --help, and with --json prints one JSON object on standard output.",
+    )
+    choices = parser.add_subparsers(title="commands", dest="name", metavar="COMMAND", required=True)
+    for name, command in commands.items():
+        choices.add_parser(name, help=(command.__doc__ or "").partition("\n")[0].replace("%", "%%"))
+    return parser.parse_args([word.replace("_", "-") for word in words[:1]]).name
 
 
 def _cause(error: Exception) -> str:
