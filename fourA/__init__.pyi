@@ -5,11 +5,15 @@ from .animation import load_motion as load_motion
 from .animation import plot_angles as plot_angles
 from .animation import render as render
 from .augmentation import augment as augment
+from .benchmarking.benchmark import benchmark as benchmark
+from .benchmarking.options import Overrides as Overrides
 from .dataset import Dataset as Dataset
 from .dataset import load_dataset as load_dataset
 from .demonstration import demo as demo
 from .detection import detect as detect
 from .detector_errors import measure_detector as measure_detector
+from .flow.options import FlowOptions as FlowOptions
+from .flow.training import train_flow as train_flow
 from .offline import prepare as prepare
 from .options import DetectOptions as DetectOptions
 from .options import InputError as InputError

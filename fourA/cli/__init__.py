@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from fourA.cli import filming, motion, recognition
+from fourA.cli import benchmark, filming, flow, motion, recognition
 from skeletal.command import Outcome, run
 
 _COMMANDS: tuple[Callable[..., Outcome], ...] = (
     *filming.COMMANDS,
     *recognition.COMMANDS,
+    *flow.COMMANDS,
+    *benchmark.COMMANDS,
     *motion.COMMANDS,
 )
 
