@@ -9,7 +9,7 @@ from skeletal.errors import InputError
 
 EngineName = Literal["raster", "blender", "fivem"]
 LabelKind = Literal["joints", "cameras", "boxes", "masks", "parts", "depth", "flow", "all"]
-Preset = Literal["varied", "plain", "surreact"]
+Preset = Literal["varied", "plain", "surreact", "simplified"]
 
 MAX_VIEWS = 10_000
 SIDES = range(16, 4097, 2)
@@ -28,7 +28,7 @@ class RenderOptions:
     labels: tuple[LabelKind, ...] = ()
     """Ground truth to write beside each video."""
     preset: Preset = "varied"
-    """The scenes to start from: varied, plain (no textures), or surreact (its cameras)."""
+    """The scenes to start from: varied, plain (no textures), surreact, or simplified (for flow)."""
     scene: Path | None = None
     """A TOML file that sets people, cameras, places, light or the sensor."""
     synchronised: bool = False

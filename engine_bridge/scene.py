@@ -142,6 +142,8 @@ class Sensor:
     """The deviation at mid grey, as a share of white."""
     greyscale: bool = False
     seed: int = 0
+    flicker: float = 0.0
+    """The most that the brightness strays over time, as a share of itself."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""What happens to a picture after any engine has made it: rain or snow before the lens, greyscale, noise."""
+"""What happens to a picture after any engine has made it: rain or snow, flicker, greyscale, noise."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,7 +18,11 @@ def develop(scene: Scene, images: Iterable[Image]) -> Iterator[Image]:
     rng = derive_rng(sensor.seed, "sensor")
     falling = _FALLING.get(scene.light.weather) if scene.stage.floor and not scene.stage.room else None
     drops = rng.random((falling[0] if falling else 0, 3))
+    hertz, phases = derive_rng(sensor.seed, "flicker").uniform((0.3, 0), (2, 1), (3, 2)).T
     for frame, image in enumerate(images):
+        if sensor.flicker:
+            gain = 1 + sensor.flicker * np.sin(2 * np.pi * (hertz * frame / scene.fps + phases)).mean()
+            image[:] = np.minimum(np.arange(256) * gain + 0.5, 255).astype(np.uint8)[image]
         if falling:
             _, length, width, speed, opacity = falling
             _draw_drops(image, drops, frame / scene.fps * speed, length, width, opacity)

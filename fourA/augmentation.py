@@ -18,6 +18,7 @@ from fourA.records import Records, Step
 from fourA.recovery import check_recovery
 from fourA.report import write_report
 from fourA.saving import check_variants
+from skeletal.cluster import Cluster
 from skeletal.errors import InputError
 from skeletal.files import claim_folder, digest
 from skeletal.locks import hold_folder
@@ -38,6 +39,7 @@ def augment(
     seed: int = 0,
     workers: int | None = None,
     shard: str | None = None,
+    ray: str | None = None,
     progress: Progress | None = None,
 ) -> Dataset:
     """Recover each clip of `source`, and film `variants` versions of it from several views into `out`.
@@ -45,15 +47,17 @@ def augment(
     What an earlier run left in `out` is kept if it came from the same input and settings, and else replaced.
     A clip that fails is listed with its cause, and the others go on. If all fail, that is an error.
     A `shard`, such as "2/8", does and returns only its part; a last run without one writes the lists.
+    `ray` is the address of a Ray cluster to work on, or "local".
     """
     out, part = Path(out), parse_shard(shard)
     recovery, rendering = recovery or RecoverOptions(), rendering or RenderOptions()
+    source_backgrounds = source_backgrounds or rendering.preset == "surreact"
     settings = Settings(recovery, rendering, variants, mirror, source_backgrounds, min_quality, seed)
     clips, base = _clips(source)
     _check(settings)
     plan = Plan(clips, dataset.plan_entries(clips, base), settings)
     key, places = plan.key, part.of(range(len(clips))) if part else range(len(clips))
-    with closing(Processes(workers, len(clips))) as pool:
+    with closing(Cluster(ray, workers) if ray else Processes(workers, len(clips))) as pool:
         claim_folder(out, "dataset")
         with hold_folder(out, part, key):
             run = _Run(plan, Records(out), pool, places, progress)
@@ -152,7 +156,7 @@ class _Run:
         results = {n: entry for n, job in wanted.items() if (entry := jobs.recall(self.records, job))}
         self._advance(len(results) * counted)
         missing = {job.entry.name: place for place, job in wanted.items() if place not in results}
-        work = partial(jobs.perform, Records(self.records.folder.absolute()), self.plan.settings)
+        work = partial(jobs.perform, self.records, self.plan.settings)
         for job, entry in self.pool.run(work, [wanted[place] for place in missing.values()]):
             entry = replace(job.entry, error=str(entry)) if isinstance(entry, WorkerDied) else entry
             results[missing[entry.name]] = entry

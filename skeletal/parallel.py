@@ -44,13 +44,18 @@ class Workers(Protocol):
         """End the workers."""
 
 
+def worker_count(workers: int | None) -> int:
+    """By default one for each CPU that this process may use."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    return workers or int(loky.cpu_count())
+
+
 class Processes:
     """`Workers` on this machine, no more than `most`, started when needed. A single one is this process."""
 
     def __init__(self, workers: int | None, most: int) -> None:
-        if workers is not None and workers < 1:
-            raise InputError(f"workers must be at least 1, not {workers}")
-        self._count = min(workers or loky.cpu_count(), most)
+        self._count = min(worker_count(workers), most)
         # A pool for each worker, since a death breaks the whole of a pool.
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._busy: dict[Future, tuple[loky.ProcessPoolExecutor, Any, int]] = {}

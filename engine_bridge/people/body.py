@@ -1,5 +1,6 @@
 """The baked body: adult shapes in the skeleton's T-pose, on a mesh already cut along every hem."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum, auto
 from functools import cache
@@ -65,10 +66,15 @@ class Body:
     hems: Int[np.ndarray, "edges 2"]
     """Edges between two zones, as the corner (3 x face + index) at which each of their faces starts them."""
 
+    def nearest(self, traits: tuple[float, ...], among: Sequence[int] = ()) -> int:
+        """The number of the known person who is most like `traits`, of all or of those `among`."""
+        numbers = np.array(among) if among else np.arange(len(self.traits))
+        return int(numbers[np.argmin(np.square(self.traits[numbers] - traits).sum(axis=1))])
+
     def shape(self, traits: tuple[float, ...], height: float) -> Float[np.ndarray, "points 3"]:
         """The known person nearest to `traits`, `height` metres tall."""
-        nearest = np.argmin(np.square(self.traits - traits).sum(axis=1))
-        return (self.mean + np.einsum("c,cpx->px", self.codes[nearest], self.components)) * np.float32(height)
+        code = self.codes[self.nearest(traits)]
+        return (self.mean + np.einsum("c,cpx->px", code, self.components)) * np.float32(height)
 
 
 @cache

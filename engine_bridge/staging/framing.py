@@ -19,6 +19,7 @@ _FLESH = 0.15
 """How far the mesh may reach beyond the `outline`."""
 _INSIDE = 0.11
 _CORNERS = [0, *skeleton.LIMB_JOINTS, *skeleton.both("ToeBase", "HandMiddle3")]
+_POINTS_A_PERSON = len(_CORNERS) + 2
 _WIDEST_DEGREES = 110.0
 _SMALLEST_FIXED = 0.55
 """An `auto` camera follows if standing still would show the people at less than this share of that size."""
@@ -80,7 +81,11 @@ def every_frame(camera: Camera, count: int) -> Camera:
 
 def frame(shot: Shot, points: Outline, fps: float, rng: np.random.Generator) -> Camera:
     """A camera for each frame, which sees all the `points`."""
+    if shot.movement == "locked" and points.shape[1] > _POINTS_A_PERSON:
+        shot = replace(shot, movement="fixed")
     travel = np.zeros((len(points), 3)) if shot.movement == "fixed" else _smooth_path(points, fps)
+    if shot.movement == "locked":
+        shot, travel = replace(shot, off_centre=(0, 0)), points[:, 0] - points[:, 0].mean(axis=0)
     if shot.movement == "auto":
         sizes = [np.ptp(p.reshape(-1, 3), axis=0).max() for p in (points - travel[:, None], points)]
         if sizes[0] > _SMALLEST_FIXED * sizes[1]:
@@ -113,12 +118,14 @@ def _tremor(rng: np.random.Generator, count: int, fps: float) -> Float[np.ndarra
 
 def _fit(shot: Shot, points: Float[np.ndarray, "points 3"], shake: float) -> Camera:
     half, target, offset = np.array(shot.size) / 2, middle(points), shot.offset
+    if on_hips := shot.movement == "locked":
+        target, offset = points[0], offset + (target - points[0]) * rot.Y
     lens = half[0] / np.tan((shot.field_of_view or np.radians(_WIDEST_DEGREES)) / 2)
     while True:
         camera = Camera.looking_at(target + offset, target, 1.0, shot.size)
         low, high = _extent(camera, points, shake)
         # Perspective makes the near side larger, so the middle of the box is not that of the picture.
-        camera = _turned(camera, (low + high) / 2)
+        camera = camera if on_hips else _turned(camera, (low + high) / 2)
         reach = _reach(camera, points, shake, shot.distortion)
         longest = np.min(half / reach)
         if longest >= lens:

@@ -12,8 +12,9 @@ from engine_bridge.plates import cropped
 from engine_bridge.scene import Image, Light, Scene, Sensor, Stage
 from engine_bridge.sky import BUNDLED_PHOTOS
 from engine_bridge.staging import framing, lighting, sets
+from engine_bridge.staging.restaging import restaged
 from engine_bridge.staging.rigs import sample_camera
-from engine_bridge.staging.settings import PlaceKind, Places, Settings, choose, load_settings
+from engine_bridge.staging.settings import PlaceKind, Places, Settings, allowed, choose, load_settings
 from engine_bridge.staging.wardrobe import sample_look
 from skeletal import rotations as rot
 from skeletal import timeline
@@ -61,11 +62,8 @@ def sample_scene(
 
     fps = settings.sensor.fps or group[0].fps
     times = timeline.regular_times(min(m.times[0] for m in group), max(m.times[-1] for m in group), fps)
-    group = [motion.at(times) for motion in group]
-    if settings.people.centred:
-        travel = np.mean([motion.root for motion in group], axis=0) * (1, 0, 1)
-        group = [replace(motion, root=motion.root - travel) for motion in group]
-    actors = cast(group, [sample_look(people, settings.people) for _ in group])
+    group = restaged([motion.at(times) for motion in group], settings.people)
+    actors = cast(group, [sample_look(people, settings.people, settings.assets) for _ in group])
 
     from_footage = place.random() < settings.place.footage and len(plates) > 0
     kind = "picture" if from_footage else choose(place, _kinds(settings.place))
@@ -130,7 +128,7 @@ def _place(
                 sets.outdoors(rng, _clearing(empty, points, cameras), light.weather), yaw=empty.yaw
             ), light
         case "panorama":
-            photo = choose(rng, settings.place.panoramas or BUNDLED_PHOTOS)
+            photo = choose(rng, settings.place.panoramas or allowed(settings.assets, BUNDLED_PHOTOS))
             return empty, lighting.photo_light(rng, photo, empty.world_from_stage)
         case "picture":
             return empty, lighting.lamplight(rng)
@@ -154,4 +152,5 @@ def _sensor(rng: np.random.Generator, settings: Settings, view: int) -> Sensor:
         noise=rng.uniform(*settings.sensor.noise),
         greyscale=rng.random() < settings.sensor.greyscale,
         seed=int(rng.integers(1 << 31)) + view,
+        flicker=rng.uniform(*settings.light.flicker),
     )

@@ -1,6 +1,7 @@
 """The scene file: the ranges and choices that scenes are drawn from. Metres, hours and degrees."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -31,7 +32,8 @@ Choices = Annotated[
 """One name or several. A name given twice is drawn twice as often."""
 Share = Annotated[float, Field(ge=0, le=1)]
 PlaceKind = Literal["indoor", "outdoor", "panorama", "picture", "plain"]
-Movement = Literal["auto", "fixed", "following", "handheld"]
+Movement = Literal["auto", "fixed", "following", "handheld", "locked"]
+Assets = Literal["all", "train", "test"]
 Top = Literal["vest", "tshirt", "shirt", "sweater"]
 Bottom = Literal["trousers", "jeans", "leggings", "shorts", "skirt"]
 Hair = Literal["bald", "cropped", "short", "full", "bob", "long"]
@@ -40,6 +42,11 @@ Hair = Literal["bald", "cropped", "short", "full", "bob", "long"]
 def choose(rng: np.random.Generator, choices: tuple[T, ...]) -> T:
     """One of them."""
     return choices[rng.integers(len(choices))]
+
+
+def allowed(assets: Assets, items: Sequence[T]) -> tuple[T, ...]:
+    """The second of every five is kept for testing."""
+    return tuple(item for n, item in enumerate(items) if assets in ("all", "test" if n % 5 == 1 else "train"))
 
 
 def _within(least: float, most: float) -> AfterValidator:
@@ -80,6 +87,8 @@ class People(_Table):
     hair: Choices[Hair] | None = None
     patterns: bool = True
     centred: bool = False
+    planar: bool = False
+    smoothing: Annotated[float, Field(ge=0, le=1)] = 0
 
 
 class OwnCamera(_Table):
@@ -135,10 +144,11 @@ class Places(_Table):
 
 
 class Lighting(_Table):
-    """When. Both apply out of doors."""
+    """When. The hour and the weather apply out of doors."""
 
     hour: Annotated[Span, _within(0, 24)] = (6.5, 18)
     weather: Choices[Weather] = ("clear", "clear", "clear", "cloudy", "cloudy", "overcast")
+    flicker: Annotated[Span, _within(0, 0.9)] = (0, 0)
 
 
 class Sensors(_Table):
@@ -154,6 +164,7 @@ class Settings(_Table):
     """A whole scene file."""
 
     version: Literal[1] = 1
+    assets: Assets = "all"
     people: People = People()
     camera: Cameras = Cameras()
     place: Places = Places()
@@ -161,32 +172,38 @@ class Settings(_Table):
     sensor: Sensors = Sensors()
 
 
-def _preset(name: Preset) -> dict[str, dict[str, Any]]:
+def _preset(name: Preset) -> dict[str, Any]:
     match name:
         case "plain":
             return {"people": {"patterns": False}, "place": {"kinds": "plain", "footage": 0}}
         case "surreact":
             return {
-                "people": {"centred": True},
-                "camera": {"jitter": 0, "distance": (4, 6), "height": (-1, 3)},
+                "assets": "train",
+                "people": {"centred": True, "planar": True, "smoothing": 0.03},
+                "camera": {"jitter": 0, "distance": (4, 6), "height": (-1, 3), "movement": "locked"},
+                "place": {"footage": 1},
             }
+        case "simplified":
+            return _preset("plain") | {"camera": {"movement": "handheld"}, "light": {"flicker": (0.2, 0.5)}}
         case "varied":
             return {}
 
 
 def load_settings(options: RenderOptions) -> Settings:
     """The preset, with the scene file laid over it."""
-    tables: dict[str, Any] = _preset(options.preset)
-    if options.in_place:
-        tables["people"] = tables.get("people", {}) | {"centred": True}
-    if options.scene is None:
-        return Settings(**tables)
-    path = Path(options.scene)
+    tables = _preset(options.preset)
+    settings = Settings(**tables) if options.scene is None else _overlaid(tables, Path(options.scene))
+    people = settings.people.model_copy(update={"centred": settings.people.centred or options.in_place})
+    return settings.model_copy(update={"people": people})
+
+
+def _overlaid(tables: dict[str, Any], path: Path) -> Settings:
     require_file(path)
     with naming(path):
         try:
             for name, table in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
-                tables[name] = tables.get(name, {}) | table if isinstance(table, dict) else table
+                both = isinstance(table, dict) and isinstance(tables.get(name), dict)
+                tables[name] = tables[name] | table if both else table
             settings = Settings.model_validate(tables)
         except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}") from error
@@ -196,6 +213,10 @@ def load_settings(options: RenderOptions) -> Settings:
             "pictures": _files(path.parent, settings.place.pictures, PICTURE_SUFFIXES + VIDEO_SUFFIXES),
             "panoramas": _files(path.parent, settings.place.panoramas, HDR_SUFFIXES + PICTURE_SUFFIXES),
         }
+        for kind, found in files.items():
+            files[kind] = allowed(settings.assets, found)
+            if found and not files[kind]:
+                raise InputError(f"place.{kind} needs two files or more, to keep some for testing")
     return settings.model_copy(update={"place": settings.place.model_copy(update=files)})
 
 

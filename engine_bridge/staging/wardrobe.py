@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine_bridge.people.body import Zone
+from engine_bridge.people.body import Zone, load_body
 from engine_bridge.scene import ALWAYS_COVERED, Garment, Look
 from engine_bridge.staging.palette import dye, near, scaled
-from engine_bridge.staging.settings import Bottom, Hair, People, Top, choose
+from engine_bridge.staging.settings import Assets, Bottom, Hair, People, Top, allowed, choose
 from engine_bridge.surfaces import Colour, Pattern, Surface
 
 _SKIN_TONES = np.array(
@@ -43,7 +43,7 @@ _MENS_BOTTOMS: tuple[Bottom, ...] = ("trousers", "trousers", "jeans", "jeans", "
 _WOMENS_BOTTOMS: tuple[Bottom, ...] = ("trousers", "jeans", "leggings", "shorts", "skirt", "skirt")
 
 
-def sample_look(rng: np.random.Generator, people: People) -> Look:
+def sample_look(rng: np.random.Generator, people: People, assets: Assets = "all") -> Look:
     """An adult within the settings. Hair and clothes that they leave open follow the gender."""
     # Most people are near one end of the scale of gender, and women are shorter on the whole.
     gender = float(np.interp(rng.beta(0.3, 0.3), (0, 1), people.gender))
@@ -63,7 +63,7 @@ def sample_look(rng: np.random.Generator, people: People) -> Look:
     if not people.patterns:
         garments = [replace(garment, surface=Surface(garment.surface.colour)) for garment in garments]
     return Look(
-        traits=(gender, age, weight, muscle),
+        traits=_nearest_allowed((gender, age, weight, muscle), assets),
         height=height,
         skin=(skin[0], skin[1] * rng.uniform(0.97, 1.03), skin[2] * rng.uniform(0.94, 1.04)),
         eyes=choose(rng, _EYES[: 4 if tone < 0.4 else 2]),
@@ -71,6 +71,13 @@ def sample_look(rng: np.random.Generator, people: People) -> Look:
         beard=0.0 if woman else choose(rng, (0.0, 0.1, 0.3, 0.9)),
         garments=tuple(garments),
     )
+
+
+def _nearest_allowed(traits: tuple[float, ...], assets: Assets) -> tuple[float, ...]:
+    if assets == "all":
+        return traits
+    body = load_body()
+    return tuple(body.traits[body.nearest(traits, allowed(assets, range(len(body.traits))))].tolist())
 
 
 def _unlike_skin(garment: Garment, skin: list[float]) -> Garment:

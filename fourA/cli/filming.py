@@ -8,14 +8,15 @@ from tyro.conf import Positional
 
 import fourA
 from engine_bridge.options import RenderOptions
-from fourA.options import MIN_QUALITY, RecoverOptions
+from fourA.options import MIN_QUALITY, DetectOptions, RecoverOptions
+from fourA.recognition.options import TrainOptions
 from skeletal.command import Outcome, progress_bar
 from skeletal.errors import InputError
 
 if TYPE_CHECKING:
     from fourA.dataset import Dataset
 
-_RECOVER, _RENDER = RecoverOptions(), RenderOptions()
+_DETECT, _RECOVER, _RENDER = DetectOptions(), RecoverOptions(), RenderOptions()
 
 
 def augment(
@@ -29,6 +30,7 @@ def augment(
     seed: int = 0,
     workers: int | None = None,
     shard: str | None = None,
+    ray: str | None = None,
     recovery: RecoverOptions = _RECOVER,
     rendering: RenderOptions = _RENDER,
 ) -> Outcome:
@@ -43,6 +45,7 @@ def augment(
         min_quality: Leave out recoveries that score less, from 0 to 1.
         workers: Processes; by default one for each CPU.
         shard: I/N: do only part I of N, in a job array. A last run without it writes the lists.
+        ray: The address of a Ray cluster that sees the same folders, or local.
     """
     with progress_bar("Augmenting") as progress:
         dataset = fourA.augment(
@@ -57,6 +60,7 @@ def augment(
             seed=seed,
             workers=workers,
             shard=shard,
+            ray=ray,
             progress=progress,
         )
     if shard:
@@ -102,6 +106,17 @@ def collect(folder: Positional[Path], *, captures: Path, workers: int | None = N
     return Outcome("\n".join(lines), asdict(made))
 
 
+def prepare(*, backbone: str | None = TrainOptions.backbone, detection: DetectOptions = _DETECT) -> Outcome:
+    """Download and compile all that later commands need, for machines without a network.
+
+    Args:
+        backbone: The recognisers' pretrained image model, or None.
+    """
+    with progress_bar("Preparing") as progress:
+        ready = fourA.prepare(detection, backbone, progress)
+    return Outcome(f"Ready: {', '.join(ready)}.", {"ready": ready})
+
+
 def dataset_outcome(dataset: "Dataset", next_step: str | None = None) -> Outcome:
     report, clips, failures = dataset.folder / "report.html", len(dataset.entries), dataset.failures
     lines = [f"{entry.source}: {entry.error}" for entry in failures]
@@ -128,4 +143,4 @@ def _or_next_step(outcome: Outcome, out: Path, rendering: RenderOptions) -> Outc
     return Outcome(text, outcome.data) if rendering.engine == "fivem" else outcome
 
 
-COMMANDS = (augment, render, collect)
+COMMANDS = (augment, render, collect, prepare)

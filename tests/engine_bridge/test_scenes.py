@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from engine_bridge import RenderOptions, check_options, sample_scene
+from engine_bridge import RenderOptions, check_options, frames, sample_scene
+from engine_bridge.people.body import load_body
 from engine_bridge.raster import crowd
 from engine_bridge.staging import framing
 from engine_bridge.staging.rigs import icosahedron_views
 from engine_bridge.staging.settings import OwnCamera, Settings, load_settings
+from engine_bridge.staging.wardrobe import sample_look
 from skeletal import rotations as rot
 from skeletal.errors import InputError
 
@@ -30,6 +32,7 @@ def offset(scene):
         'rig = "ceiling"',
         'movement = "fixed"\ndistance = 1\nfill = 1\njitter = 1',
         'movement = "handheld"\ndistortion = [-0.5, 0.5]\nfill = 1',
+        'movement = "locked"\nfill = 1',
         'movement = "following"\nfield_of_view = [5, 140]',
     ],
 )
@@ -49,11 +52,53 @@ def test_people_stay_in_the_picture_and_nothing_stands_before_them(staged, strol
 def test_surreact_cameras_keep_its_ranges_and_never_look_up_through_a_floor(staged):
     for kind, lowest in (("outdoor", (0.14, 1)), ("plain", (-1, 0))):
         scenes = [staged(f'[place]\nkinds = "{kind}"', view=view, preset="surreact") for view in range(24)]
-        x, _, z = np.transpose([offset(scene) for scene in scenes])
+        x, _, z = np.transpose([scene.camera.position[0] - scene.motion.root[0] for scene in scenes])
         heights = [scene.camera.position[0, 1] for scene in scenes]
         assert np.hypot(x, z).min() >= 4 and np.hypot(x, z).max() <= 6
         assert lowest[0] <= min(heights) < lowest[1] and 2.5 < max(heights) <= 3
         assert np.allclose(np.exp(1j * np.arctan2(x, z)), np.exp(2j * np.pi * np.arange(24) / 8), atol=0.01)
+
+
+def test_surreact_holds_one_person_in_the_middle_and_several_in_one_plane(staged, stroll):
+    walk = stroll(2, fps=10)
+    leap = replace(walk, root=walk.root + np.sin(walk.times)[:, None] ** 2 * rot.Y)
+    plate = np.full((8, 8, 3), 7, np.uint8)
+    for view in range(4):
+        scene = sample_scene(leap, RenderOptions(preset="surreact"), view=view, plates=[plate])
+        assert np.allclose(scene.camera.project(scene.motion.root[:, None]), (160, 120), atol=0.01)
+        assert (scene.stage.plate == 7).all()
+    pair = staged(motion=[walk, replace(walk, root=walk.root * (1, 1, -1) + rot.X)], preset="surreact")
+    apart = pair.actors[1].motion.root - pair.motion.root
+    assert not pair.camera_moves and np.allclose(apart[:, 2], 0) and (apart[:, 0] > 0.7).all()
+
+
+def test_smoothing_calms_jitter_and_in_place_stops_travel(staged, stroll):
+    walk = stroll(1)
+    noise = rot.from_rotvec(np.random.default_rng(0).normal(0, 0.1, (*walk.rotations.shape[:2], 3)))
+    shaky = replace(walk, rotations=rot.multiply(walk.rotations, noise))
+    raw, calm = (staged(text, shaky).motion.positions() for text in ("", "[people]\nsmoothing = 0.03"))
+    assert np.abs(np.diff(calm, 2, axis=0)).mean() < 0.4 * np.abs(np.diff(raw, 2, axis=0)).mean()
+    assert not staged("[people]\ncentred = false", walk, in_place=True).motion.root[:, ::2].any()
+
+
+def test_training_and_test_scenes_share_no_body_or_picture(options_from, tmp_path):
+    for number in range(7):
+        (tmp_path / f"{number}.png").touch()
+    drawn = {}
+    for assets in ("train", "test"):
+        settings = load_settings(options_from(f'assets = "{assets}"\n[place]\npictures = "."'))
+        looks = (sample_look(np.random.default_rng(n), settings.people, settings.assets) for n in range(200))
+        drawn[assets] = {*settings.place.pictures, *(load_body().nearest(look.traits) for look in looks)}
+    assert not drawn["train"] & drawn["test"] and min(map(len, drawn.values())) > 50
+    with pytest.raises(InputError, match="two files or more"):
+        load_settings(options_from('assets = "test"\n[place]\npictures = "0.png"'))
+
+
+def test_simplified_scenes_are_bare_and_their_camera_and_light_move(staged, stroll):
+    scene = staged(motion=stroll(2, fps=8), preset="simplified")
+    tops = np.array([picture[:4] for picture in frames(scene)], float)
+    assert np.ptp(scene.camera.position[:, 2]) > 1 and np.ptp(scene.camera.world_from_camera, axis=0).any()
+    assert np.ptp(tops, axis=(1, 2, 3)).max() <= 2 and np.ptp(tops.mean(axis=(1, 2, 3))) > 20
 
 
 def test_the_icosahedron_has_92_even_views_and_no_floor_over_a_camera(staged):
@@ -112,7 +157,7 @@ def test_views_differ_unless_synchronised(stroll):
     ("text", "message"),
     [
         ("[camera]\nrigs = 1", "camera: unknown key 'rigs'; the valid ones are rig, azimuth,"),
-        ("[lights]", "the valid ones are version, people, camera, place, light, sensor"),
+        ("[lights]", "the valid ones are version, assets, people, camera, place, light, sensor"),
         ('[light]\nweather = "hail"', "light.weather: .*'clear', 'cloudy'"),
         ("[people]\nheight = 1.1", "people.height: .* from 1.4 to 2.1"),
         ("[camera]\ndistance = [6, 3]", r"camera.distance: must be a number or \[low, high\]"),

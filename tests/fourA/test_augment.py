@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import datasets
@@ -66,6 +67,39 @@ def test_a_rerun_removes_only_what_it_wrote_before(source, made, foura, tmp_path
     assert foura("augment", source / "wave/b.mp4", "--out", out, *words)["videos"] == 1
     assert [path.name for path in out.rglob("*.mp4")] == ["b_m0_v0.mp4"]
     assert (out / "videos/wave/notes.txt").exists() and (out / "sources/wave/b.png").exists()
+
+
+def test_new_looks_in_shards_borrow_the_same_backgrounds_and_recover_nothing(
+    source, made, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("fourA.stages.recover", None)
+    looks = fourA.RenderOptions(views=3, size="48x32", preset="surreact")
+    whole, parts = (shutil.copytree(made.folder, tmp_path / name) for name in ("whole", "parts"))
+    expected = fourA.augment(source, whole, rendering=looks, workers=1).videos
+    for number in range(5):
+        fourA.augment(source, parts, rendering=looks, workers=1, shard=f"{number}/5")
+    assert len(expected) == 9 and len(list(parts.glob("sources/*/*.png"))) == 3
+    assert all(video.read_bytes() == (parts / video.relative_to(whole)).read_bytes() for video in expected)
+
+
+def test_doubtful_recoveries_stay_out_of_every_list(source, made, foura, tmp_path):
+    out = shutil.copytree(made.folder, tmp_path / "out")
+    worst, line, _ = sorted(made.listed, key=lambda entry: entry.quality)
+    words = ("--views", 1, "--size", "48x32", "--workers", 1, "--min-quality")
+    said = foura("augment", source, "--out", out, *words, line.quality)
+    assert said["doubtful"] == [{"source": worst.source, "quality": worst.quality}] and said["videos"] == 2
+    assert (out / worst.source_video).exists() and len(list(out.rglob("*.mp4"))) == 2
+    for name in ("annotations.txt", "videos/metadata.jsonl"):
+        assert len((out / name).read_text().splitlines()) == 2
+    assert len(pickle.loads((out / "poses.pkl").read_bytes())["annotations"]) == 2
+    with pytest.raises(SystemExit, match="under the minimum quality of 1"):
+        foura("augment", source, "--out", out, *words, 1)
+
+
+def test_prepare_needs_no_network_without_a_backbone(foura):
+    assert foura("prepare", "--backbone", None)["ready"] == ["the mediapipe pose model", "the renderer"]
+    with pytest.raises(SystemExit, match=r"missing\.pth"):
+        foura("prepare", "--pose", "hrnet", "--pose-weights", "missing.pth")
 
 
 def test_other_folders_and_hopeless_sources_are_errors(source, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from fourA.clips import Clip, find_clips
 from fourA.dataset import plan_entries
 from skeletal.errors import InputError
+from skeletal.motion_files import save_motion
 
 
 def test_class_folders_with_strays(tmp_path):
@@ -14,6 +15,13 @@ def test_class_folders_with_strays(tmp_path):
         (tmp_path / name).touch()
     found = [(clip.path.relative_to(tmp_path).as_posix(), clip.label) for clip in find_clips(tmp_path)]
     assert found == [("run/a.MP4", "run"), ("run/deep/b.avi", "run"), ("sit/frames", "sit")]
+
+
+def test_a_motion_counts_once_and_not_beside_its_own_video(tmp_path, flailing):
+    for name in ("a.bvh", "a.npz", "b.bvh", "c.BVH"):
+        save_motion(flailing(frames=2), tmp_path / name)
+    (tmp_path / "b.mp4").touch()
+    assert [clip.path.name for clip in find_clips(tmp_path)] == ["a.npz", "b.mp4", "c.BVH"]
 
 
 @pytest.mark.parametrize(
