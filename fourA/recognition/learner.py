@@ -76,8 +76,10 @@ class Learner(lightning.LightningModule):
             group["lr"] = rate_at(self.spec.schedule, (self.global_step + 0.5) / self.steps)
         with torch.autocast(self.device.type, enabled=False):
             inputs = self.spec.stream.finish(batch[0])
-        smoothing = self.spec.schedule.label_smoothing
-        loss = nn.functional.cross_entropy(self.network(inputs), batch[1], label_smoothing=smoothing)
+        error = nn.CrossEntropyLoss(label_smoothing=self.spec.schedule.label_smoothing)
+        outputs = self.network(inputs)
+        logits, *auxiliary = outputs if isinstance(outputs, tuple) else (outputs,)
+        loss = error(logits, batch[1]) + sum(error(each, batch[1]) / 2 for each in auxiliary)
         self._losses.append(loss.detach())
         return loss
 

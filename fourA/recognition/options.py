@@ -7,11 +7,19 @@ from fourA.options import DetectOptions
 from qgcn.config import Precision
 from skeletal.errors import InputError
 
-ModelName = Literal["fusion", "stgcn", "head", "flow"]
+ModelName = Literal[
+    "fusion", "stgcn", "head", "flow",
+    "videomae", "tanet", "tpn", "x3d", "i3d", "i3d-nonlocal",
+    "surreact", "r3d", "r3d-flow", "r3d-parts", "tsn", "tsn-flow",
+]  # fmt: skip
+Shrink = Literal[1, 2, 4, 8]
 Sampling = Literal["uniform", "segment", "random"]
 Crop = Literal["person", "whole"]
 
-FUSIONS: dict[str, dict[ModelName, float]] = {"fusion": {"stgcn": 1.0, "head": 1.0, "flow": 0.5}}
+FUSIONS: dict[str, dict[ModelName, float]] = {
+    "fusion": {"stgcn": 1.0, "head": 1.0, "flow": 0.5},
+    "surreact": {"r3d": 1.0, "r3d-flow": 1.0},
+}
 """Models that are several networks, with the weight of each."""
 
 
@@ -20,11 +28,15 @@ class TrainOptions(DetectOptions):
     """How a recogniser is trained. What is left unset takes the model's own value."""
 
     model: ModelName = "fusion"
-    """fusion joins stgcn, head and flow; these four train in minutes on a CPU."""
+    """fusion joins stgcn, head and flow; these four train in minutes on a CPU. The rest are video models."""
     backbone: str = "facebook/dinov2-small"
     """The frozen image model under head: a name on the Hugging Face hub, or a folder."""
     weights: str | None = None
     """Published weights for a video model to start from."""
+    shrink: Shrink = 1
+    """Make a video model so many times narrower and shallower, and give it small pictures. 4 suits a CPU."""
+    hourglass: str | None = None
+    """A folder that train-flow wrote, for r3d-flow and r3d-parts; by default the shipped network."""
     crop: Crop = "person"
     """What the pixel models see. With whole, they need no detector."""
     size: int | None = None
@@ -53,9 +65,10 @@ class TrainOptions(DetectOptions):
     """auto mixes in bfloat16 where that is faster."""
 
     def __post_init__(self) -> None:
-        for name, kind in (("model", ModelName), ("sampling", Sampling), ("crop", Crop)):
+        for name, kind in {"model": ModelName, "sampling": Sampling, "crop": Crop, "shrink": Shrink}.items():
             if (value := getattr(self, name)) is not None and value not in get_args(kind):
-                raise InputError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}")
+                choices = ", ".join(map(str, get_args(kind)))
+                raise InputError(f"{name} must be one of {choices}, not {value!r}")
         for name, least in {"size": 16, "frames": 2, "steps": 1, "batch": 2, "processes": 1}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"{name} must be at least {least}, not {value}")

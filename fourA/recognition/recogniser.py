@@ -83,6 +83,7 @@ class Member:
         spec, options = self.spec, self.options
         seeing = {"model": options.model, "backbone": options.backbone, "crop": options.crop}
         seeing |= {"frames": spec.frames, "sampling": spec.sampling, "size": spec.stream.size or None}
+        seeing |= {"shrink": options.shrink, "hourglass": options.hourglass}
         about = {"version": FORMAT_VERSION, "options": seeing | {"people": options.people}}
         about |= {"classes": self.classes, "shape": self.shape, "span": self.span}
         state = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}

@@ -37,9 +37,11 @@ class Spec:
     """A model at its own size. `TrainOptions` override the stream's size, the frames and the schedule."""
 
     stream: Stream
+    small: Stream | None = None
+    """What it sees when it is shrunk, for a model whose `build` takes a `shrink`."""
     frames: int
     sampling: Sampling
-    build: Callable[[int, Shape], nn.Module]
+    build: Callable[..., nn.Module]
     """From the number of classes and the shape of one clip's input, a network that gives logits."""
     schedule: Schedule
     load_published: Callable[[nn.Module, str], None] | None = None
