@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from fourA.cli import benchmark, filming, flow, motion, recognition
+from fourA.cli import benchmark, fewshot, filming, flow, motion, recognition
 from skeletal.command import Outcome, run
 
 _COMMANDS: tuple[Callable[..., Outcome], ...] = (
     *filming.COMMANDS,
     *recognition.COMMANDS,
+    *fewshot.COMMANDS,
     *flow.COMMANDS,
     *benchmark.COMMANDS,
     *motion.COMMANDS,
