@@ -83,7 +83,7 @@ def resnet(
         layers = named(conv1=unit(channels, inputs, (span, 7, 7), (step, 2, 2)), maxpool=pool())
     else:
         # Pictures of a few dozen pixels have no detail to spare for a pool.
-        layers = named(conv1=unit(channels, inputs, (min(span, 3), 3, 3), (step, 2, 2)))
+        layers = named(conv1=unit(channels, inputs, (min(span, 3), 3, 3), (min(span, 2), 2, 2)))
     for stage, depth in enumerate(shrunk(_DEPTHS, shrink)):
         width = (64 << stage) // shrink
         blocks = [block(stage, place, 4 * width if place else inputs, width) for place in range(depth)]
