@@ -77,14 +77,16 @@ def parse_bvh(stream: IO[bytes], size: int) -> BvhClip:
     check_duration((len(values) - 1) * frame_time)
 
     translations = np.tile(offsets, (len(values), 1, 1))
-    rotations = rot.identity(len(values), len(names))
+    turns: dict[int, rot.Quaternions] = {}
     for column, (node, kind, axis) in zip(values.T, channels, strict=True):
         if kind == "position":
             translations[:, node, axis] = column
         else:
-            rotations[:, node] = rot.multiply(
-                rotations[:, node], rot.about(np.eye(3)[axis], np.radians(column))
-            )
+            turn, half = np.zeros((4, len(values))), column * (np.pi / 360)
+            turn[axis], turn[3] = np.sin(half), np.cos(half)
+            turns[node] = rot.multiply(turns[node], turn.T) if node in turns else turn.T
+    still = rot.identity(len(values))
+    rotations = np.stack([turns.get(node, still) for node in range(len(names))], axis=1)
     is_end = np.array([name == "" for name in names])
     return BvhClip(names, np.array(parents), is_end, translations, rotations, frame_time)
 

@@ -152,7 +152,7 @@ def _records(data: Any) -> Iterator[tuple[int, list[np.ndarray]]]:
         else:
             # For a single image, mmpose lists the people with no frame around them.
             people = record.get("instances", [record])
-            rows = [np.c_[person["keypoints"], person["keypoint_scores"]] for person in people]
+            rows = [np.column_stack([person["keypoints"], person["keypoint_scores"]]) for person in people]
             yield int(record.get("frame_id", first)) - first, [row.reshape(len(row), 3) for row in rows]
 
 
