@@ -18,11 +18,11 @@ _TAKE_OFF = 0.25
 """The share of a jump's height below which the feet count as still down."""
 
 
-def _above_surroundings(heights: Samples, times: Times) -> Samples:
-    """What is left of `heights` over a level that follows slopes, steps and drift, but not brief rises."""
+def above_surroundings(heights: Samples, times: Times, seconds: float = _LONGEST_FLIGHT) -> Samples:
+    """What is left of `heights` over a level that follows slopes and drift, but no rise within `seconds`."""
     clock = np.r_[0, np.cumsum(np.minimum(np.diff(times), _LONGEST_STEP))]
     grid = np.arange(0, clock[-1] + 1 / _RATE, 1 / _RATE)
-    level = ndimage.grey_opening(np.interp(grid, clock, heights), round(_LONGEST_FLIGHT * _RATE) | 1)
+    level = ndimage.grey_opening(np.interp(grid, clock, heights), round(seconds * _RATE) | 1)
     return heights - np.interp(clock, grid, level)
 
 
@@ -44,7 +44,7 @@ def find_flight(
 
     `planted` is the probability that a foot is down, and `doubt` the metres by which heights may be wrong.
     """
-    lift, rise = _above_surroundings(lowest, times), _above_surroundings(hips, times)
+    lift, rise = above_surroundings(lowest, times), above_surroundings(hips, times)
     flight = np.zeros(len(times))
     for run in contacts.runs(lift > doubt / 2):
         peak = run.start + int(lift[run].argmax())

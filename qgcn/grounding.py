@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
+from qgcn.elevation import follow_height
 from qgcn.estimate import Estimate
 from qgcn.flight import find_flight
 from qgcn.lying import lay_down
@@ -59,7 +60,11 @@ def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = No
     else:
         path, rises = _fused_path(seen, axis, times, steps, step_weights), np.diff(seen[:, 1])
     path[:, 1] = _heights(pose, planted, airborne, rises)
-    return _plant(replace(pose, root=path - path[0] * (1, 0, 1)), planted > 0.5)
+    motion = _plant(replace(pose, root=path - path[0] * (1, 0, 1)), planted > 0.5)
+    # Unless the background was watched, a rise may be the camera's own tilt.
+    if keypoints.camera_shift is None or lying.any():
+        return motion
+    return follow_height(motion, keypoints, _steady_depth(filmed, axis)[0], shift[:, 1])
 
 
 def find_up(estimate: Estimate) -> rot.Vectors:
