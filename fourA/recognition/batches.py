@@ -39,6 +39,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         self, examples: Sequence[Example], classes: list[str], shelf: Shelf, spec: Spec, seed: int, live: bool
     ) -> None:
         self.examples, self.shelf, self.spec, self.seed, self.live = examples, shelf, spec, seed, live
+        self.classes = classes
         numbers = {label: number for number, label in enumerate(classes)}
         self.labels = np.array([numbers[example.clip.label] for example in examples])
         self.shares, self.epoch_size = shares(examples), epoch_size(examples)

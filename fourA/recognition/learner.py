@@ -75,13 +75,24 @@ class Learner(lightning.LightningModule):
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = rate_at(self.spec.schedule, (self.global_step + 0.5) / self.steps)
         with torch.autocast(self.device.type, enabled=False):
-            inputs = self.spec.stream.finish(batch[0])
+            inputs, targets = self._blended(self.spec.stream.finish(batch[0]), batch[1])
         error = nn.CrossEntropyLoss(label_smoothing=self.spec.schedule.label_smoothing)
         outputs = self.network(inputs)
         logits, *auxiliary = outputs if isinstance(outputs, tuple) else (outputs,)
-        loss = error(logits, batch[1]) + sum(error(each, batch[1]) / 2 for each in auxiliary)
+        loss = error(logits, targets) + sum(error(each, targets) / 2 for each in auxiliary)
         self._losses.append(loss.detach())
         return loss
+
+    def _blended(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        if not (mixup := self.spec.schedule.mixup):
+            return inputs, labels
+        shares = torch.distributions.Beta(mixup, mixup).sample((len(inputs), 1)).to(self.device)
+        flat, targets = (
+            inputs.flatten(1),
+            nn.functional.one_hot(labels, len(self.phases[0][0].classes)).float(),
+        )
+        flat, targets = (torch.lerp(each, each.roll(1, 0), shares) for each in (flat, targets))
+        return flat.view(inputs.shape), targets
 
     def on_train_epoch_end(self) -> None:
         scores = {"train_loss": float(torch.stack(self._losses).mean())}

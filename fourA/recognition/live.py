@@ -1,4 +1,4 @@
-"""Clips filmed at the moment that they are asked for, with no disk."""
+"""Shots for `train --live`, filmed at the moment that a stream reads them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ import numpy as np
 import engine_bridge
 from engine_bridge import RenderOptions, Scene
 from fourA.footage import Footage, Picture
+from fourA.live import fresh_scene, read_people
 from fourA.poses import Poses
 from fourA.recognition.shots import Shot
-from skeletal.motion import Motion
 
 _FILMING = RenderOptions(size="240x180")
 
@@ -24,10 +24,9 @@ class _Unfilmed(Footage):
         return zip(frames, engine_bridge.frames(self.scene.at(np.array(frames, float))), strict=True)
 
 
-def live_shot(motions: Sequence[Path], rng: np.random.Generator) -> Shot:
+def live_shot(motions: tuple[Path, ...], rng: np.random.Generator) -> Shot:
     """A new scene of these people's motions, whose frames are drawn only when they are read."""
-    seed, view = int(rng.integers(1 << 62)), int(rng.integers(_FILMING.views))
-    scene = engine_bridge.sample_scene([Motion.load(path) for path in motions], _FILMING, seed, (), view)
+    scene = fresh_scene(read_people(motions), _FILMING, rng)
     poses = Poses.filmed(scene)
     footage = _Unfilmed(motions[0], poses.times, scene.camera.size, scene.fps, True, scene)
     return Shot(str(motions[0]), poses.times, footage, poses)

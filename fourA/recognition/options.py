@@ -62,7 +62,7 @@ class TrainOptions(DetectOptions):
     processes: int = 1
     """Data-parallel processes: one a GPU, or several on the CPU."""
     precision: Precision = "auto"
-    """auto mixes in bfloat16 where that is faster."""
+    """auto mixes in bfloat16 where the hardware has it."""
 
     def __post_init__(self) -> None:
         for name, kind in {"model": ModelName, "sampling": Sampling, "crop": Crop, "shrink": Shrink}.items():

@@ -16,6 +16,7 @@ from fourA.options import DetectOptions
 from fourA.poses import Poses
 from fourA.recognition.examples import Example
 from skeletal.errors import InputError
+from skeletal.motion_files import is_motion_file
 from skeletal.timeline import Times
 
 Box = Float[np.ndarray, "*batch 3"]
@@ -113,6 +114,8 @@ def jittered(boxes: Box, rng: np.random.Generator, flip: bool) -> Box:
 def open_shot(example: Example, detection: DetectOptions, with_poses: bool) -> Shot:
     """Open the example, running the detector only if its people are wanted and not yet known."""
     clip, seed = example.clip, example.sparse_seed or 0
+    if is_motion_file(clip.path):
+        raise InputError(f"{clip.path}: is a motion; film it with foura augment first")
     detection = replace(detection, sparse=None if example.sparse_seed is None else "res")
     if with_poses and example.poses:
         poses = Poses.load(example.poses)

@@ -21,7 +21,14 @@ from fourA.recognition.metrics import Evaluation, measure
 from fourA.recognition.models import spec_of
 from fourA.recognition.options import TrainOptions
 from fourA.recognition.preparation import Shelf, prepare
-from fourA.recognition.recogniser import FORMAT_VERSION, WEIGHTS_NAME, Member, Recogniser, load_member
+from fourA.recognition.recogniser import (
+    FORMAT_VERSION,
+    LISTING,
+    WEIGHTS_NAME,
+    Member,
+    Recogniser,
+    load_member,
+)
 from qgcn.fitting import CHECKPOINT, make_trainer, open_run
 from qgcn.weights import resolve_device
 from skeletal.errors import InputError
@@ -128,6 +135,13 @@ def fit(
     return Training(out, recogniser, kinds.count(False), kinds.count(True), list(skipped.values()), result)
 
 
+def discard_run(out: Path) -> None:
+    """Make the next `train` into `out` start afresh."""
+    if (out / ".foura-recogniser").exists():
+        for path in (*out.glob(LISTING), *out.glob(f"*/{WEIGHTS_NAME}"), *out.glob(f"*/{CHECKPOINT}")):
+            path.unlink()
+
+
 def _fingerprint(examples: Sequence[Example]) -> str:
     """It survives a move of the data, but not a change of it."""
     facts = [
@@ -168,12 +182,11 @@ def _fit_member(
     member = Member(options, network, classes, shape, span)
 
     tested = prepare(held, [member.spec.stream], workers)[0].usable
-    plain = schedule.light and options.precision == "auto"
     trainer = make_trainer(
         out,
         options.device,
         options.processes,
-        "32-true" if plain else options.precision,
+        options.precision,
         max_epochs=math.ceil(steps / schedule.checkpoint_every),
         reload_dataloaders_every_n_epochs=1,
     )

@@ -27,9 +27,11 @@ class Schedule:
     drops: tuple[float, ...] = ()
     """Shares of the run at which the rate falls tenfold. Without any, it warms up and falls as a cosine."""
     label_smoothing: float = 0.0
+    mixup: float = 0.0
+    """If set, samples are blended in pairs, by shares drawn from a beta distribution of this parameter."""
     checkpoint_every: int = 100
     light: bool = False
-    """So quick a step that loader processes and bfloat16 cost more than they save."""
+    """So quick a step that loader processes cost more than they save."""
 
 
 @dataclass(frozen=True, kw_only=True)

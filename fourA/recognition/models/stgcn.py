@@ -1,6 +1,4 @@
-"""ST-GCN (Yan et al., 2018) on 2D keypoints, small enough to train in seconds."""
-
-from itertools import pairwise
+"""A spatial-temporal graph network (after Yan et al., 2018) on 2D keypoints, that trains in seconds."""
 
 import torch
 from jaxtyping import Float
@@ -9,55 +7,58 @@ from torch import Tensor, nn
 from fourA.recognition.models.spec import Schedule, Shape, Spec
 from fourA.recognition.streams.joints import CHANNELS, PARENTS, Joints
 
-_WIDTHS = (32, 48, 64, 96)
+_JOINTS, _WIDTH, _BODY = len(PARENTS), 12, 128
 
 
-def _adjacency() -> Float[Tensor, "3 joints joints"]:
-    """Each joint itself, its parent and its children."""
-    itself = torch.eye(len(PARENTS))
-    subsets = torch.stack([itself, itself[PARENTS], itself[PARENTS].T])
-    return subsets / subsets.sum(dim=-1, keepdim=True).clamp(min=1)
+class _GraphConvolution(nn.Linear):
+    """Each joint from itself, its parent and its children, in two frames. Every edge has its own weights."""
 
-
-class _Norm(nn.BatchNorm1d):
-    def forward(self, values: Tensor) -> Tensor:
-        return super().forward(values.flatten(0, -2)).view_as(values)
-
-
-class _Block(nn.Module):
-    """A graph convolution with learned edges, then a convolution that halves the frames."""
+    edges: Tensor
 
     def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.edges = nn.Parameter(_adjacency().transpose(0, 1).flatten(0, 1))
-        self.spatial = nn.Sequential(nn.Linear(3 * inputs, outputs, bias=False), _Norm(outputs), nn.ReLU())
-        self.temporal = nn.Sequential(nn.Linear(3 * outputs, outputs, bias=False), _Norm(outputs))
-        self.shortcut = nn.Linear(inputs, outputs)
+        super().__init__(2 * _JOINTS * inputs, _JOINTS * outputs, bias=False)
+        itself = torch.eye(_JOINTS)
+        linked = (itself + itself[PARENTS] + itself[PARENTS].T).clamp(max=1)
+        # On 13 nodes one dense product is quicker than passing messages.
+        self.register_buffer("edges", torch.kron(linked, torch.ones(outputs, inputs)).repeat(1, 2), False)
+        self.weight.data *= 2
 
-    def forward(self, nodes: Float[Tensor, "n t joints c"]) -> Tensor:
-        mixed = self.spatial((self.edges @ nodes).view(*nodes.shape[:3], -1))
-        mixed = nn.functional.pad(mixed, (0, 0, 0, 0, 1, 1))
-        spans = torch.cat([mixed[:, :-2:2], mixed[:, 1:-1:2], mixed[:, 2::2]], dim=-1)
-        return torch.relu(self.temporal(spans) + self.shortcut(nodes[:, ::2]))
+    def forward(self, nodes: Tensor) -> Tensor:
+        return nn.functional.linear(nodes, self.weight * self.edges)
+
+
+class _Block(nn.Sequential):
+    """Joins the frames in pairs."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__(layer, nn.BatchNorm1d(layer.out_features), nn.ReLU(), nn.Dropout(0.1))
+
+    def forward(self, frames: Float[Tensor, "clips t c"]) -> Float[Tensor, "clips t/2 c"]:
+        if frames.shape[1] % 2:
+            frames = torch.cat([frames, frames[:, -1:]], dim=1)
+        return super().forward(frames.reshape(-1, 2 * frames.shape[2])).unflatten(0, (len(frames), -1))
 
 
 class SpatialTemporalGcn(nn.Module):
-    """Each joint has its own first layer, since a few hundred clips cannot teach which joint is which."""
+    """Two graph blocks, then one over the whole body: averaging the joints needs more clips to learn."""
 
     def __init__(self, classes: int, shape: Shape) -> None:
         super().__init__()
-        self.embedding = nn.Parameter(torch.randn(len(PARENTS), CHANNELS, _WIDTHS[0]) / CHANNELS**0.5)
-        self.blocks = nn.Sequential(_Norm(_WIDTHS[0]), nn.ReLU(), *(_Block(*w) for w in pairwise(_WIDTHS)))
-        self.classifier = nn.Sequential(nn.Dropout(0.3), nn.Linear(_WIDTHS[-1], classes))
+        self.blocks = nn.Sequential(
+            _Block(_GraphConvolution(CHANNELS, _WIDTH)),
+            _Block(_GraphConvolution(_WIDTH, _WIDTH)),
+            _Block(nn.Linear(2 * _JOINTS * _WIDTH, _BODY, bias=False)),
+        )
+        self.classifier = nn.Sequential(nn.Dropout(0.2), nn.Linear(_BODY, classes))
 
     def forward(self, joints: Float[Tensor, "clips people t 13 9"]) -> Float[Tensor, "clips classes"]:
-        nodes = torch.einsum("ntjc,jcd->ntjd", joints.flatten(0, 1), self.embedding).contiguous()
-        return self.classifier(self.blocks(nodes).mean(dim=(1, 2)).unflatten(0, joints.shape[:2]).mean(dim=1))
+        bodies = self.blocks(joints.flatten(0, 1).flatten(2))
+        return self.classifier(bodies.reshape(len(joints), -1, _BODY).mean(dim=1))
 
 
 SPEC = Spec(
     stream=Joints(),
-    frames=8,
+    frames=16,
     sampling="uniform",
     build=SpatialTemporalGcn,
     schedule=Schedule(
@@ -66,7 +67,8 @@ SPEC = Spec(
         epochs=20,
         least_steps=600,
         label_smoothing=0.1,
-        checkpoint_every=300,
+        mixup=0.4,
+        checkpoint_every=600,
         light=True,
     ),
 )
