@@ -1,6 +1,5 @@
 """The scene file: the ranges and choices that scenes are drawn from. Metres, hours and degrees."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -8,9 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     model_validator,
@@ -20,15 +17,13 @@ from engine_bridge.media import HDR_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from engine_bridge.options import Preset, RenderOptions
 from engine_bridge.scene import ADULT_HEIGHTS, Vector, Weather
 from skeletal.errors import InputError, naming
-from skeletal.files import require_file
+from skeletal.toml_files import Several, Table, first_problem, read_toml
 
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
 Range = tuple[float, float]
-Choices = Annotated[
-    tuple[T, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)
-]
+Choices = Several
 """One name or several. A name given twice is drawn twice as often."""
 Share = Annotated[float, Field(ge=0, le=1)]
 PlaceKind = Literal["indoor", "outdoor", "panorama", "picture", "plain"]
@@ -62,18 +57,7 @@ Span = Annotated[Range, BeforeValidator(lambda v: (v, v) if isinstance(v, int | 
 UnitSpan = Annotated[Span, _within(0, 1)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
-            raise ValueError(f"unknown key {unknown[0]!r}; the valid ones are {', '.join(cls.model_fields)}")
-        return table
-
-
-class People(_Table):
+class People(Table):
     """Who is filmed."""
 
     height: Annotated[Span, _within(*ADULT_HEIGHTS)] = (1.5, 1.92)
@@ -91,7 +75,7 @@ class People(_Table):
     smoothing: Annotated[float, Field(ge=0, le=1)] = 0
 
 
-class OwnCamera(_Table):
+class OwnCamera(Table):
     """A camera in the motion's world: aimed, or with OpenCV's extrinsics."""
 
     position: Vector | None = None
@@ -112,7 +96,7 @@ class OwnCamera(_Table):
         return self
 
 
-class Cameras(_Table):
+class Cameras(Table):
     """From where."""
 
     rig: Literal["ring", "icosahedron", "ceiling"] = "ring"
@@ -128,7 +112,7 @@ class Cameras(_Table):
     own: tuple[OwnCamera, ...] = ()
 
 
-class Places(_Table):
+class Places(Table):
     """Where."""
 
     kinds: Choices[PlaceKind] | None = None
@@ -143,7 +127,7 @@ class Places(_Table):
         return self
 
 
-class Lighting(_Table):
+class Lighting(Table):
     """When. The hour and the weather apply out of doors."""
 
     hour: Annotated[Span, _within(0, 24)] = (6.5, 18)
@@ -151,7 +135,7 @@ class Lighting(_Table):
     flicker: Annotated[Span, _within(0, 0.9)] = (0, 0)
 
 
-class Sensors(_Table):
+class Sensors(Table):
     """What records it."""
 
     fps: Annotated[float, Field(ge=1, le=240)] | None = None
@@ -160,7 +144,7 @@ class Sensors(_Table):
     noise: Annotated[Span, _within(0, 0.2)] = (0, 0)
 
 
-class Settings(_Table):
+class Settings(Table):
     """A whole scene file."""
 
     version: Literal[1] = 1
@@ -198,17 +182,14 @@ def load_settings(options: RenderOptions) -> Settings:
 
 
 def _overlaid(tables: dict[str, Any], path: Path) -> Settings:
-    require_file(path)
     with naming(path):
         try:
-            for name, table in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
+            for name, table in read_toml(path).items():
                 both = isinstance(table, dict) and isinstance(tables.get(name), dict)
                 tables[name] = tables[name] | table if both else table
             settings = Settings.model_validate(tables)
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}") from error
         except ValidationError as error:
-            raise InputError(_first_problem(error)) from error
+            raise first_problem(error, FORMAT_VERSION) from error
         files = {
             "pictures": _files(path.parent, settings.place.pictures, PICTURE_SUFFIXES + VIDEO_SUFFIXES),
             "panoramas": _files(path.parent, settings.place.panoramas, HDR_SUFFIXES + PICTURE_SUFFIXES),
@@ -218,15 +199,6 @@ def _overlaid(tables: dict[str, Any], path: Path) -> Settings:
             if found and not files[kind]:
                 raise InputError(f"place.{kind} needs two files or more, to keep some for testing")
     return settings.model_copy(update={"place": settings.place.model_copy(update=files)})
-
-
-def _first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    keys = ".".join(str(key) for key in problem["loc"] if str(key).isidentifier())
-    if keys == "version":
-        return f"has format version {problem['input']!r}; this fourA reads version {FORMAT_VERSION}"
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{keys}: {message}" if keys else message
 
 
 def _files(base: Path, entries: tuple[Path, ...], suffixes: tuple[str, ...]) -> tuple[Path, ...]:

@@ -48,7 +48,7 @@ def benchmark(
 ) -> Benchmark | None:
     """Run a shipped recipe, or a recipe file, on the data set in `data`, and write its table to `out`.
 
-    `rows` (or their groups), `models`, `tests` and `seeds` pick a part. Scores that `out` already has are kept.
+    `rows` (or their groups), `models`, `tests` and `seeds` pick a part. Scores that `out` has are kept.
     A `shard`, such as "2/8", does its part and returns None; a last run without one writes the table.
     `stage` is called with the name of each long step, and may give a function to report its progress to.
     """
@@ -95,17 +95,11 @@ def _rows(recipe: Recipe, picked: list[str]) -> list[str]:
 
 def _publish(planner: Planner, cells: list[Cell], tests: list[str], seeds: list[int], out: Path) -> Benchmark:
     recipe, data = planner.recipe, planner.catalogue.data
-    listings = {
-        name: test.units for split in recipe.splits for name, test in split.tests.items() if test.units
-    }
-    cutters = {
-        n: path.name if (data / path).exists() else "DSI" for n, path in listings.items() if n in tests
-    }
     result = Benchmark(
         out,
         recipe.title,
         (data / STAND_IN).read_text("utf-8-sig", "replace").strip() if (data / STAND_IN).exists() else None,
-        [*filter(None, [recipe.note]), *(f"The test on {n} is cut by {by}." for n, by in cutters.items())],
+        _notes(planner, tests),
         {
             name: value.name if isinstance(value, Path) else str(value)
             for name, value in planner.overrides.given.items()
@@ -121,3 +115,12 @@ def _publish(planner: Planner, cells: list[Cell], tests: list[str], seeds: list[
     write_lines(out / "table.md", [result.markdown])
     write_plot(result, out / "table.png")
     return result
+
+
+def _notes(planner: Planner, tests: list[str]) -> list[str]:
+    notes = [planner.recipe.note, planner.catalogue.left_out]
+    for name, test in {n: t for split in planner.recipe.splits for n, t in split.tests.items()}.items():
+        if test.units and name in tests:
+            cutter = test.units if (planner.catalogue.data / test.units).exists() else "DSI's segmentation"
+            notes.append(f"The test on {name} is cut by {cutter}.")
+    return list(filter(None, notes))

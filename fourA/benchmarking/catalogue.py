@@ -47,10 +47,7 @@ class Catalogue:
         found = [clip for clip in found if not (out and clip.path.is_relative_to(out))]
         self._motions = {clip.path for clip in found if is_motion_file(clip.path)}
         records = [
-            Record(
-                clip,
-                {"name": _stem(clip.path), "label": clip.label, "group": clip.group, "view": clip.view} | own,
-            )
+            Record(clip, _plain_fields(clip) | own)
             for clip in found
             if clip.path not in self._motions and (own := self._read(table.pattern, clip.path)) is not None
         ]
@@ -65,7 +62,8 @@ class Catalogue:
                 for record in self.select(records, selection):
                     record.fields[name] = value
             self._names.add(name)
-        self.records = [_labelled(record) for record in self._kept(records, table)]
+        records, self.left_out = self._whole(self._kept(records, table), table)
+        self.records = [_labelled(record) for record in records]
 
     def require(self, names: Iterable[str]) -> None:
         """Raise for a name that is no field's."""
@@ -73,16 +71,17 @@ class Catalogue:
             known = ", ".join(sorted(self._names))
             raise InputError(f"the recipe asks for the field {unknown[0]!r}, but its clips have only {known}")
 
+    def lacks(self, purpose: str) -> InputError:
+        """The error for a side of a split that is empty."""
+        return InputError(f"{self.data}: has no clip for {purpose}. {self.left_out}".rstrip(". "))
+
     def select(self, records: Sequence[Record], selection: Selection) -> list[Record]:
         """Those of the `records` that the selection takes."""
         self.require(selection.names)
         return [record for record in records if selection.takes(record.fields)]
 
     def motions(self, name: str, records: Sequence[Record]) -> tuple[list[Clip], int]:
-        """The motion files that share their fields with one of the `records`, and how many of those lack one.
-
-        Files that share only a label are a library, which need not cover every class.
-        """
+        """The motion files that share their fields with one of the `records`, and how many lack one."""
         pattern = self._recipe.motions[name]
         if not (shared := list(pattern.groupindex)):
             raise InputError(f"motions.{name}: needs a named group, such as (?P<label>[^/]+)")
@@ -97,7 +96,7 @@ class Catalogue:
             raise InputError(
                 f"{self.data}: has no motion file for a training clip that fits {pattern.pattern}"
             )
-        return clips, 0 if shared == ["label"] else sum(key not in files for key in owners)
+        return clips, sum(key not in files for key in owners)
 
     def _read(self, pattern: re.Pattern[str] | None, path: Path) -> Fields | None:
         """Patterns leave out the file's ending, so converted videos and keypoints fit too."""
@@ -146,14 +145,38 @@ class Catalogue:
         if table.prefer:
             better = {record.fields["name"]: record for record in self.select(records, table.prefer)}
             records = [record for record in records if better.get(record.fields["name"], record) is record]
-        if table.least_frames:
+        return records
+
+    def _whole(self, records: list[Record], table: Clips) -> tuple[list[Record], str]:
+        """The clips that are long enough and in whole takes, and a sentence about the others."""
+        before, causes = len(records), []
+        if least := table.least_frames:
             lengths = _lengths([record.clip for record in records])
-            records = [r for r, frames in zip(records, lengths, strict=True) if frames >= table.least_frames]
+            records = [record for record, frames in zip(records, lengths, strict=True) if frames >= least]
+            causes.append(f"unreadable or under {least} frames")
         if takes := table.whole_takes:
             self.require(takes.by)
             counts = Counter(record.values(takes.by) for record in records)
             records = [record for record in records if counts[record.values(takes.by)] >= takes.clips]
-        return records
+            causes.append(f"in a take with fewer than {takes.clips} clips")
+        told = f"{before - len(records)} of {before} clips are left out as {', or '.join(causes)}."
+        return records, told * (len(records) < before)
+
+
+def library(folder: Path, classes: Iterable[str]) -> list[Clip]:
+    """The motion files in class folders, each under the data set's own spelling of its class."""
+    spellings = {label.casefold(): label for label in classes}
+    clips = [clip for clip in find_clips(folder.absolute()) if is_motion_file(clip.path)]
+    if not clips:
+        raise InputError(f"{folder}: has no BVH or SMPL files")
+    if unknown := [clip.label for clip in clips if spelt(clip.label).casefold() not in spellings]:
+        raise InputError(f"{folder}: has the class {unknown[0]!r}, which the data set lacks")
+    return [replace(clip, label=spellings[spelt(clip.label).casefold()]) for clip in clips]
+
+
+def _plain_fields(clip: Clip) -> Fields:
+    fields = {"name": _stem(clip.path), "label": clip.label, "group": clip.group, "view": clip.view}
+    return {name: spelt(value) for name, value in fields.items()}
 
 
 def _stem(path: Path) -> str:

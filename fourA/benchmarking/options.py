@@ -7,7 +7,7 @@ from typing import Any
 from dsi.options import Method
 from engine_bridge.options import EngineName
 from fourA.pose import PoseName
-from fourA.recognition.options import Crop
+from fourA.recognition.options import Crop, Shrink
 from qgcn.config import Device, Precision
 
 
@@ -23,6 +23,8 @@ class Overrides:
     """A `qgcn train` run or a weights file."""
     method: Method | None = None
     """How the frames between key poses are made."""
+    motions: Path | None = None
+    """Class folders of BVH to film in place of the training clips. They may cover only some classes."""
     engine: EngineName | None = None
     """What films the synthetic clips: raster or blender."""
     blender_samples: int | None = None
@@ -43,12 +45,16 @@ class Overrides:
     """The side of the crop in pixels."""
     frames: int | None = None
     """Frames that the network sees at once."""
+    shrink: Shrink | None = None
+    """Make the video models so many times narrower and shallower. 4 suits a CPU."""
     crop: Crop | None = None
     """What the pixel models see."""
     backbone: str | None = None
     """The frozen image model: a name on the Hugging Face hub, or a folder."""
     weights: str | None = None
     """Published weights for a video model to start from."""
+    hourglass: str | None = None
+    """A folder that train-flow wrote, for r3d-flow and r3d-parts."""
     processes: int | None = None
     """Data-parallel processes: one a GPU, or several on the CPU."""
     precision: Precision | None = None

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fourA import recognition
-from fourA.benchmarking.catalogue import Catalogue
+from fourA.benchmarking.catalogue import Catalogue, Record, library
 from fourA.benchmarking.options import Overrides
-from fourA.benchmarking.recipe import MATCHERS, Part, Recipe
+from fourA.benchmarking.recipe import MATCHERS, Part, Recipe, Row
 from fourA.benchmarking.settings import Values, for_model, made_of, synthesis_settings
 from fourA.benchmarking.splits import Sides, drawn
 from fourA.benchmarking.synthesis import Synthesis, borrows
@@ -18,7 +18,7 @@ from fourA.observation import DETECTOR_VERSION
 from fourA.options import RecoverOptions
 from fourA.recognition.examples import Example
 from fourA.recognition.options import FUSIONS, TrainOptions
-from skeletal.errors import InputError
+from skeletal.errors import InputError, naming
 from skeletal.files import content_digest, digest, stamp
 
 SCORES_VERSION = 1
@@ -64,7 +64,7 @@ class Job:
         code = Path(recognition.__file__).with_name("models") / f"{self.options.model.replace('-', '_')}.py"
         options = replace(self.options, device="auto", precision="auto")
         recovery = replace(self.recovery, device="auto") if self.model == "haa4d" else None
-        named = (options.weights, options.pose_weights, recovery and recovery.lifter)
+        named = (options.weights, options.hourglass, options.pose_weights, recovery and recovery.lifter)
         files = [stamp(Path(name)) for name in named if name]
         versions = (version("foura"), SCORES_VERSION, DETECTOR_VERSION, content_digest(code))
         return f"{self.model}-{self.seed}-{digest(versions, self.material.key, options, recovery, files)}"
@@ -135,35 +135,36 @@ class Planner:
         return self._materials[name]
 
     def _gather(self, name: str) -> list[Material]:
-        recipe, row, seed = self.recipe, self.recipe.rows[name], self.recipe.data_seed
+        row, seed = self.recipe.rows[name], self.recipe.data_seed
         chosen = [drawn(self.catalogue, sides.train, row, seed) for sides in self.splits]
-        syntheses: Sequence[Synthesis | None] = [None] * len(chosen)
-        if row.synthetic:
-            given = {n: v for n, v in looking(recipe, self.overrides).items() if n != "size"}
-            given |= {"size": given["video_size"]} if "video_size" in given else {}
-            # What a row sets itself is what it is about.
-            values = recipe.augment | given | row.augment | {"sparse": None if row.motions else row.sparse}
-            settings = synthesis_settings(values, seed)
-            covered = [self.catalogue.select(records, row.synthetic_where) for records in chosen]
-            if not all(covered):
-                raise InputError(f"rows.{name}: synthetic_where takes no training clip")
-            sources = [
-                self.catalogue.motions(row.motions, records)
-                if row.motions
-                else ([r.clip for r in records], 0)
-                for records in covered
-            ]
-            # Clips that borrow nothing from each other can be filmed once for all the splits.
-            pool = list(dict.fromkeys(clip for clips, _ in sources for clip in clips))
-            syntheses = [
-                Synthesis(settings, clips, clips if borrows(settings) else pool, missing)
-                for clips, missing in sources
-            ]
+        with naming(f"rows.{name}"):
+            syntheses = self._syntheses(row, chosen) if row.synthetic else [None] * len(chosen)
         frames = seed if row.sparse else None
         return [
             Material(sides, self.classes, [Example(r.clip, frames) for r in records if row.real], synthesis)
             for sides, records, synthesis in zip(self.splits, chosen, syntheses, strict=True)
         ]
+
+    def _syntheses(self, row: Row, chosen: list[list[Record]]) -> Sequence[Synthesis | None]:
+        given = looking(self.recipe, replace(self.overrides, size=None))
+        given |= {"size": given["video_size"]} if "video_size" in given else {}
+        # What a row sets itself is what it is about.
+        values = self.recipe.augment | given | row.augment | {"sparse": row.sparse}
+        settings = synthesis_settings(values, self.recipe.data_seed)
+        sources = [self._sources(row, records) for records in chosen]
+        # Clips that borrow nothing from each other can be filmed once for all the splits.
+        pool = list(dict.fromkeys(clip for clips, _ in sources for clip in clips))
+        return [Synthesis(settings, clips, clips if borrows(settings) else pool, n) for clips, n in sources]
+
+    def _sources(self, row: Row, records: list[Record]) -> tuple[list[Clip], int]:
+        """What to film, and how many of the `records` have no motion file."""
+        if not (records := self.catalogue.select(records, row.synthetic_where)):
+            raise InputError("synthetic_where takes no training clip")
+        if row.motions:
+            return self.catalogue.motions(row.motions, records)
+        if self.overrides.motions:
+            return library(self.overrides.motions, self.classes), 0
+        return [record.clip for record in records], 0
 
 
 def looking(recipe: Recipe, overrides: Overrides) -> Values:

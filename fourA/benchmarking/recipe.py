@@ -68,7 +68,7 @@ class Clips(Table):
     fields: dict[str, dict[str, Filter]] = Field(default={})
     where: Filter = EVERY
     prefer: Filter | None = None
-    least_frames: Count | None = None
+    least_frames: Annotated[int, Field(ge=0)] = 0
     whole_takes: Takes | None = None
 
 

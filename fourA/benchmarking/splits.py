@@ -55,7 +55,7 @@ def divide(recipe: Recipe, catalogue: Catalogue, tests: Sequence[str], cut: Cutt
         if set(tests).isdisjoint(split.tests or [HELD_OUT]):
             continue
         if not (train := catalogue.select(catalogue.records, split.train)):
-            raise InputError(f"{catalogue.data}: has no clip for split {number + 1} to train on")
+            raise catalogue.lacks(f"split {number + 1} to train on")
         if split.folds:
             for held in _folds(train, split.folds, recipe.data_seed):
                 trials = [Trial(record.clip, record.clip, (number, "")) for record in train if record in held]
@@ -71,7 +71,7 @@ def _trials(
     catalogue: Catalogue, name: str, test: Test, number: int, train: list[Record], cut: Cutter
 ) -> list[Trial]:
     if not (records := catalogue.select(catalogue.records, test.where)):
-        raise InputError(f"{catalogue.data}: has no clip for the test {name!r} of split {number + 1}")
+        raise catalogue.lacks(f"the test {name!r} of split {number + 1}")
     clips = [record.clip for record in records]
     if shared := {record.clip for record in train}.intersection(clips):
         first = min(clip.path for clip in shared)

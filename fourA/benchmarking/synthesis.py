@@ -21,7 +21,7 @@ from skeletal.shards import Shard
 
 def borrows(settings: Settings) -> bool:
     """Whether a clip's videos may show another clip's motion or background."""
-    return settings.source_backgrounds or settings.variants > 2
+    return settings.source_backgrounds or settings.rendering.preset == "surreact" or settings.variants > 2
 
 
 @dataclass(frozen=True, eq=False)
