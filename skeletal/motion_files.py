@@ -1,6 +1,5 @@
 """Reading any file of motion, and saving one in the format that its name asks for."""
 
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,11 @@ SUFFIXES = tuple(_SIGNATURES)
 
 def is_motion_file(path: Path) -> bool:
     """Whether `path` is BVH, a fourA motion or SMPL poses, rather than keypoints or footage. It is quick."""
-    if not path.is_file():
-        return False
-    if path.suffix.lower() == ".npz" and is_our_npz(path):
-        with zipfile.ZipFile(path) as archive:
-            return "rotations.npy" in archive.namelist()
-    return path.suffix.lower() == ".bvh" or smpl.looks_like_smpl(path)
+    return path.is_file() and (
+        path.suffix.lower() == ".bvh"
+        or {"foura_format", "rotations"} <= smpl.array_names(path)
+        or smpl.looks_like_smpl(path)
+    )
 
 
 def load_motions(path: Path | str, fps: float | None = None) -> list[Motion]:

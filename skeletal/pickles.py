@@ -9,34 +9,52 @@ from typing import IO, Any
 import numpy as np
 
 _NUMPY = re.compile(r"numpy(\._?core\.(multiarray|numeric))?")
-# Stand-ins for what NumPy's pickles call. The real `ndarray` would take any bytes as pointers to objects.
-_ARRAY_PARTS = {
-    "ndarray": None,
-    "dtype": np.dtype,
-    "_reconstruct": lambda *_: np.empty(0),
-    "scalar": lambda dtype, raw: np.frombuffer(_bytes(raw), dtype)[0],
-    "_frombuffer": lambda raw, dtype, shape, order: np.frombuffer(raw, dtype).reshape(shape, order=order),
-}
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, EOFError, OverflowError, MemoryError)
 
 
 def load_data(stream: IO[bytes]) -> Any:
     """The next pickle in `stream`, from any Python or from joblib. It raises `UnpicklingError` if bad."""
     try:
         return _DataOnly(stream).load()
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        EOFError,
-        OverflowError,
-        MemoryError,
-    ) as error:
+    except _DAMAGE as error:
         raise pickle.UnpicklingError(f"it is damaged or cut short ({type(error).__name__})") from error
+
+
+class _Dtype:
+    """Takes only the byte order from a pickle, which could make a real dtype read any bytes as pointers."""
+
+    def __init__(self, name: str, *_: bool) -> None:
+        self.real = np.dtype(name)
+        if self.real.kind not in "biufSUO":
+            raise pickle.UnpicklingError(f"it holds an array of {name!r:.20}")
+
+    def __setstate__(self, state: Any) -> None:
+        self.real = self.real.newbyteorder(state[1])
+
+
+class _Array(np.ndarray):
+    def __new__(cls, *_: Any) -> "_Array":
+        return super().__new__(cls, 0)
+
+    def __setstate__(self, state: Any) -> None:
+        version, shape, dtype, is_fortran, content = state
+        if dtype.real.hasobject and not (isinstance(content, list) and len(content) == math.prod(shape)):
+            raise pickle.UnpicklingError("it holds an array of objects that cannot be read")
+        super().__setstate__((version, shape, dtype.real, is_fortran, content))
 
 
 def _bytes(raw: bytes | str, *_: str) -> bytes:
     return raw.encode("latin1") if isinstance(raw, str) else raw
+
+
+_ARRAY_PARTS = {
+    "ndarray": None,
+    "dtype": _Dtype,
+    "_reconstruct": _Array,
+    "scalar": lambda dtype, raw: np.frombuffer(_bytes(raw), dtype.real)[0],
+    "_frombuffer": lambda raw, dtype, size, order: np.frombuffer(raw, dtype.real).reshape(size, order=order),
+}
+"""Stand-ins for what NumPy's pickles call."""
 
 
 class _DataOnly(pickle.Unpickler):
@@ -56,19 +74,14 @@ class _DataOnly(pickle.Unpickler):
 
 
 def _joblib_array(stream: IO[bytes]) -> type:
-    class Array(np.ndarray):
-        """Its state is a description, which the bytes follow in the stream."""
-
-        def __new__(cls) -> "Array":
-            return super().__new__(cls, 0)
+    class Described(_Array):
+        """Its state is only a description, which the bytes follow in the stream."""
 
         def __setstate__(self, state: Any) -> None:
             dtype, shape = state["dtype"], state["shape"]
-            if dtype.hasobject:
-                raise pickle.UnpicklingError("it holds an array of objects")
             if state.get("numpy_array_alignment_bytes"):
                 stream.read(stream.read(1)[0])
-            raw = stream.read(math.prod(shape) * dtype.itemsize)
+            raw = stream.read(math.prod(shape) * dtype.real.itemsize)
             super().__setstate__((1, shape, dtype, state["order"] == "F", raw))
 
-    return Array
+    return Described

@@ -3,17 +3,17 @@
 import pickle
 import re
 import zipfile
-import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
-from scipy import ndimage
 
 from skeletal import contacts, kinematics, skeleton, timeline
 from skeletal import rotations as rot
+from skeletal.damage import refusing_damage
 from skeletal.errors import InputError, naming
 from skeletal.files import MAX_NPZ_BYTES, require_file
 from skeletal.motion import Motion
@@ -58,10 +58,15 @@ def looks_like_smpl(path: Path) -> bool:
             return False
         with path.open("rb") as stream:
             return _PICKLED_KEY.search(stream.read(1 << 16)) is not None
-    if path.suffix.lower() != ".npz" or not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return not {"poses.npy", "pose.npy"}.isdisjoint(archive.namelist())
+    return bool({"poses", "pose"} & array_names(path))
+
+
+def array_names(path: Path) -> set[str]:
+    """What an .npz file holds; nothing for any other file, or a damaged one."""
+    if path.suffix.lower() == ".npz":
+        with suppress(InputError), refusing_damage("cannot be read"), zipfile.ZipFile(path) as archive:
+            return {name.removesuffix(".npy") for name in archive.namelist()}
+    return set()
 
 
 def read_smpl(path: Path, fps: float | None = None) -> list[Motion]:
@@ -74,21 +79,17 @@ def read_smpl(path: Path, fps: float | None = None) -> list[Motion]:
     people = []
     for file in (path, *(other for other in others if _HMMR_TRACK.fullmatch(other.name))):
         require_file(file)
-        with naming(file):
-            try:
-                people += [_motion(track, fps) for track in _tracks(file)]
-            except InputError:
-                raise
-            except (pickle.PickleError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-                raise InputError(f"cannot be read: {error}") from error
-            except (ValueError, TypeError, LookupError) as error:
-                raise InputError(f"not SMPL poses as AMASS, VIBE or HMMR store them: {error}") from error
+        with naming(file), refusing_damage("not SMPL poses as AMASS, VIBE or HMMR store them"):
+            people += [_motion(track, fps) for track in _tracks(file)]
     return sorted(people, key=len, reverse=True)
 
 
 def _unpickled(path: Path) -> Any:
-    with path.open("rb") as stream:
-        return load_data(stream)
+    try:
+        with path.open("rb") as stream:
+            return load_data(stream)
+    except pickle.UnpicklingError as error:
+        raise InputError(f"cannot be read: {error}") from error
 
 
 def _tracks(path: Path) -> list[Track]:
@@ -119,9 +120,11 @@ def _motion(track: Track, fps: float) -> Motion:
     motion = motion.transformed(rot.about(rot.X, np.pi if in_camera else _tilt(motion)))
     floor = contacts.clearance(motion)
     if in_camera and path is not None:
+        from scipy.ndimage import grey_opening  # slow to import, and only these files need it
+
         # Height in the picture also changes with distance, so only short flights are taken for jumps.
         width = int(_LONGEST_JUMP_SECONDS * fps) | 1
-        floor = ndimage.grey_opening(floor, width, mode="nearest")
+        floor = grey_opening(floor, width, mode="nearest")
     elif path is not None:
         floor = np.full(len(times), contacts.floor_height(motion))
     return replace(motion, root=motion.root - floor[:, None] * rot.Y)

@@ -15,7 +15,7 @@ from fourA.matching.options import MatchOptions
 
 MAX_PEOPLE = 2
 _DETOUR_COST = 0.05
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 19
 
 Sequences = Float[np.ndarray, "clips samples features"]
 
@@ -44,10 +44,12 @@ def class_costs(
     """The cost of the nearest version of any example of each class; infinite for a class with none."""
     asked = np.array([query.versions[0] for query in queries])
     costs = np.full((len(queries), len(classes)), np.inf)
-    for column, examples in enumerate(classes):
-        if examples:
-            known = [example.versions for example in examples] + (_blends(examples) if blend else [])
-            costs[:, column] = warp_costs(asked, np.concatenate(known)).min(axis=1)
+    shown = [column for column, examples in enumerate(classes) if examples]
+    known = [np.concatenate([example.versions for example in classes[column]]) for column in shown]
+    if blend:
+        known = [_with_blends(every, len(queries[0].versions)) for every in known]
+    starts = np.cumsum([0, *map(len, known[:-1])])
+    costs[:, shown] = np.minimum.reduceat(warp_costs(asked, np.concatenate(known)), starts, axis=1)
     return costs
 
 
@@ -78,16 +80,14 @@ def _cheapest(cells: Float[np.ndarray, "samples samples ours theirs"]) -> Float[
     return total.min(axis=0)
 
 
-def _blends(examples: Sequence[Action]) -> list[Sequences]:
-    """The mean of each example and the version of another that is most like it, brought into step."""
-    if len(examples) < 2:
-        return []
-    every = np.concatenate([example.versions for example in examples])
-    count = len(examples[0].versions)
-    costs, blends = warp_costs(every, every), []
-    for number, version in enumerate(every):
-        costs[number, np.arange(len(every)) // count == number // count] = np.inf
-        partner = every[costs[number].argmin()]
-        path, _ = warp_path(_moment_costs(version[None], partner[None])[..., 0, 0])
-        blends.append((version + partner[path])[None] / 2)
-    return blends
+def _with_blends(every: Sequences, versions: int) -> Sequences:
+    """`every` version of a class's examples, then the mean of each and the most alike of another example."""
+    if len(every) == versions:
+        return every
+    example = np.arange(len(every)) // versions
+    partners = every[np.where(example[:, None] == example, np.inf, warp_costs(every, every)).argmin(axis=1)]
+    in_step = [
+        partner[warp_path(_moment_costs(own[None], partner[None])[..., 0, 0])[0]]
+        for own, partner in zip(every, partners, strict=True)
+    ]
+    return np.concatenate([every, (every + in_step) / 2])
