@@ -22,7 +22,11 @@ def make_inputs(data: Path, folder: Path, scale: int) -> None:
     """Write every input into `folder`; each grows in proportion to `scale`."""
     for name in ("mocap", "captures"):
         (folder / name).mkdir(parents=True)
-    _motions(data, folder, scale)
+    dance, walk = data / "bvh/animated_drawings/jesse_dance.bvh", data / "bvh/pybvh/cmu_12_01_walk.bvh"
+    _cut_bvh(dance, folder / "long.bvh", 0, 1000 * scale, 1)
+    _cut_bvh(dance, folder / "short.bvh", 0, 25 * scale, 4)
+    for number in range(4 * scale):
+        _cut_bvh(walk, folder / f"mocap/{number:02}.bvh", 1 + 20 * number, 75, 4)
     frames = json.loads((data / "keypoints/mmpose/SOUP.json").read_bytes())
     repeated = [frame | {"frame_id": n} for n, frame in enumerate(islice(cycle(frames), 300 * scale))]
     (folder / "keypoints.json").write_text(json.dumps(repeated))
@@ -40,23 +44,17 @@ def make_inputs(data: Path, folder: Path, scale: int) -> None:
     fourA.render(folder / "short.bvh", folder / "fivem", fourA.RenderOptions(engine="fivem", views=2))
     for shot in (folder / "fivem" / RESOURCE / SHOTS).glob("*.json"):
         for name, picture in zip(load_shot(shot).capture_names(), cycle(pictures), strict=False):
-            Image.fromarray(picture).resize((1280, 720)).save(folder / "captures" / name)
+            Image.fromarray(picture).resize((640, 360)).save(folder / "captures" / name)
 
 
-def _motions(data: Path, folder: Path, scale: int) -> None:
-    lines = (data / "bvh/animated_drawings/jesse_dance.bvh").read_text().splitlines()
+def _cut_bvh(source: Path, out: Path, first: int, count: int, step: int) -> None:
+    """`count` frames, `step` apart, of `source` played to and fro."""
+    lines = source.read_text().strip().splitlines()
     header = next(number for number, line in enumerate(lines) if line.startswith("Frames:"))
+    timing = [f"Frames: {count}", f"Frame Time: {step * float(lines[header + 1].split()[-1])}"]
     rows = lines[header + 2 :]
-
-    def write(name: str, first: int, count: int, step: int) -> None:
-        chosen = islice(cycle(rows + rows[::-1]), first, first + count * step, step)
-        timing = [f"Frames: {count}", f"Frame Time: {step / 100}"]
-        (folder / name).write_text("\n".join([*lines[:header], *timing, *chosen, ""]))
-
-    write("long.bvh", 0, 1000 * scale, 1)
-    write("short.bvh", 0, 25 * scale, 4)
-    for number in range(4 * scale):
-        write(f"mocap/{number:02}.bvh", 20 * number, 75, 4)
+    chosen = islice(cycle(rows + rows[::-1]), first, first + count * step, step)
+    out.write_text("\n".join([*lines[:header], *timing, *chosen, ""]))
 
 
 def _write_video(path: Path, pictures: list[np.ndarray]) -> None:
