@@ -61,7 +61,7 @@ def augment(
         claim_folder(out, "dataset")
         with hold_folder(out, part, key):
             run = _Run(plan, Records(out), pool, places, progress)
-            made = Dataset(out, sorted({clip.label for clip in clips}), run.entries(), min_quality)
+            made = Dataset(out, sorted({clip.label for clip in clips}), run.entries(), min_quality, seed)
             if not part:
                 run.publish(made)
     return made

@@ -41,7 +41,8 @@ class Entry:
     frames_found: int = 0
     people: int = 1
     views: list[dict[str, Any]] = field(default_factory=list)
-    """Each with its `video`, `poses`, `motion`, `variant`, `view`, camera angles and `files`."""
+    """Each with its `video`, `poses`, `motion`, `variant`, `view`, camera angles and `files`, and the other
+    sources that it `borrows` a motion or a background from."""
     files: list[str] = field(default_factory=list)
     """What was written for it, besides the views."""
     quality: float | None = None
@@ -85,6 +86,7 @@ class Dataset:
     entries: list[Entry]
     """In the order of the source's clips."""
     min_quality: float = 0.0
+    seed: int = 0
 
     @property
     def listed(self) -> list[Entry]:
@@ -152,9 +154,8 @@ def read_manifest(path: Path) -> Dataset:
         if stored["version"] > FORMAT_VERSION:
             raise ValueError(f"it has format version {stored['version']}; upgrade fourA")
         entries = [Entry(**entry) for entry in stored["clips"]]
-        return Dataset(
-            path.parent, stored["classes"], entries, stored.get("settings", {}).get("min_quality", 0)
-        )
+        settings = {name: stored.get("settings", {}).get(name, 0) for name in ("min_quality", "seed")}
+        return Dataset(path.parent, stored["classes"], entries, **settings)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: cannot be read as a fourA data set: {error}") from error
 

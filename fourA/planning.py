@@ -48,6 +48,8 @@ class Job:
     """Another clip of the class, to blend with."""
     plates: tuple[str, ...] = ()
     """The backgrounds to draw from."""
+    lender: Entry | None = None
+    """The other clip that one of them is from."""
 
 
 class Plan:
@@ -93,6 +95,7 @@ class Plan:
             (Step(entry.name, "views", digest(self._filming_key, sources)),),
             None if partner is None else recovered[partner],
             tuple(lender.plate for lender in lenders if lender.plate in lender.files),
+            None if lender is None else recovered[lender],
         )
 
     def _recovery(self, clip: Clip, entry: Entry) -> Job:

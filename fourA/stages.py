@@ -9,6 +9,7 @@ from PIL import Image
 
 import dsi
 import engine_bridge
+from fourA.dataset import Entry
 from fourA.footage import Footage
 from fourA.observation import observe
 from fourA.planning import Job, Settings
@@ -112,14 +113,20 @@ def make_views(job: Job, settings: Settings, out: Path, begin: Begin) -> Result:
             record = engine_bridge.film(scene, out / f"videos/{stem}.mp4", rendering).as_json(out)
             poses = f"poses/{stem}.npz"
             Poses.filmed(scene).save(out / poses)
-            record |= {"poses": poses, "files": [*record["files"], poses]}
+            others = (_partner(job, variant), job.lender if scene.stage.plate is not None else None)
+            borrows = sorted({other.source for other in others if other} - {entry.source})
+            record |= {"poses": poses, "files": [*record["files"], poses], "borrows": borrows}
             views.append(record | {"motion": names[0], "motions": names, "variant": variant, "view": view})
     return {"views": views, "files": files}
 
 
+def _partner(job: Job, variant: int) -> Entry | None:
+    """The clip that this variant is blended with."""
+    return job.partner if variant > 0 and variant % 2 == 0 and job.entry.people == 1 else None
+
+
 def _variant(job: Job, settings: Settings, out: Path, originals: list[Motion], variant: int) -> list[Motion]:
-    blends = variant % 2 == 0 and len(originals) == 1
-    partner = Motion.load(out / job.partner.motions()[0]) if blends and job.partner else None
+    partner = Motion.load(out / other.motions()[0]) if (other := _partner(job, variant)) else None
     # The same draw for everyone keeps them in step.
     return [
         dsi.vary(

@@ -8,7 +8,7 @@ from qgcn.config import Precision
 from skeletal.errors import InputError
 
 ModelName = Literal[
-    "fusion", "stgcn", "head", "flow",
+    "fusion", "two-stream", "stgcn", "head", "flow",
     "videomae", "tanet", "tpn", "x3d", "i3d", "i3d-nonlocal",
     "surreact", "r3d", "r3d-flow", "r3d-parts", "tsn", "tsn-flow",
 ]  # fmt: skip
@@ -17,7 +17,8 @@ Sampling = Literal["uniform", "segment", "random"]
 Crop = Literal["person", "whole"]
 
 FUSIONS: dict[str, dict[ModelName, float]] = {
-    "fusion": {"stgcn": 1.0, "head": 1.0, "flow": 0.5},
+    "fusion": {"stgcn": 1.0, "head": 0.7, "flow": 0.7},
+    "two-stream": {"head": 1.0, "flow": 1.0},
     "surreact": {"r3d": 1.0, "r3d-flow": 1.0},
 }
 """Models that are several networks, with the weight of each."""
@@ -28,7 +29,7 @@ class TrainOptions(DetectOptions):
     """How a recogniser is trained. What is left unset takes the model's own value."""
 
     model: ModelName = "fusion"
-    """fusion joins stgcn, head and flow; these four train in minutes on a CPU. The rest are video models."""
+    """fusion joins stgcn, head and flow, and two-stream the last two: all train in minutes on a CPU."""
     backbone: str = "facebook/dinov2-small"
     """The frozen image model under head: a name on the Hugging Face hub, or a folder."""
     weights: str | None = None

@@ -20,6 +20,7 @@ CHANNELS = 9
 _LENGTHS = np.array([np.inf, 0.7, 0.7, 0.56, 0.56, 0.5, 0.5, 1, 1, 0.84, 0.84, 0.82, 0.82])
 """From each point to its parent, in torsos."""
 _OTHER_SIDE = [0, *(1 + (np.arange(12) ^ 1))]
+_ELBOW, _KNEE = 3, 9
 _SEEN = 0.1
 
 
@@ -105,10 +106,13 @@ def _disturbed(
     places: Float[Tensor, "clips p t 14 2"], seen: Bool[Tensor, "clips p t 13 1"], mirror: bool
 ) -> tuple[Tensor, Tensor]:
     """As another camera and detector might have given them."""
+    joints = torch.arange(14, device=places.device)[:, None]
     flipped = _uniform(places, 0, 1) < 0.5 * mirror
     places = torch.where(flipped, places * places.new_tensor([-1, 1]), places)
-    places = torch.where(flipped, places[..., [*_OTHER_SIDE, 13], :], places)
-    seen = torch.where(flipped, seen[..., _OTHER_SIDE, :], seen)
+    # A detector takes some backs for fronts, and confuses the legs of someone seen from the side.
+    swapped = flipped ^ (_uniform(places, 0, 1) < 0.1) ^ ((_uniform(places, 0, 1) < 0.1) & (joints >= _KNEE))
+    places = torch.where(swapped, places[..., [*_OTHER_SIDE, 13], :], places)
+    seen = torch.where(swapped[..., :-1, :], seen[..., _OTHER_SIDE, :], seen)
 
     places = places * _uniform(places, 0.85, 1.15, 2) + places.flip(-1) * _uniform(places, -0.12, 0.12, 2)
     noise = _uniform(places, -0.07, 0.07, 14, 2) + torch.randn_like(places) * _uniform(places, 0, 0.04)
@@ -116,9 +120,7 @@ def _disturbed(
     path = places[..., -1:, :] * _uniform(places, 0.3, 1.3, 2).clamp(max=1)
     places = torch.cat([places[..., :-1, :], path], dim=-2) + noise
 
-    cut = _uniform(places, 0, 1)
-    last_shown = 13 - 2 * (cut < 0.2) - 2 * (cut < 0.1)
-    kept = (torch.arange(13, device=seen.device)[:, None] < last_shown) & (
-        _uniform(places, 0, 1, 13, 1) > 0.05
-    )
-    return places, seen & kept
+    cut, hidden_arm = _uniform(places, 0, 1), _uniform(places, 0, 12).floor()
+    kept = (joints < _KNEE + 2 * (cut > 0.1) + 2 * (cut > 0.2)) & (_uniform(places, 0, 1, 14, 1) > 0.04)
+    kept &= ~((joints >= _ELBOW) & (joints < _ELBOW + 4) & (joints % 2 == hidden_arm))
+    return places, seen & kept[..., :-1, :]
