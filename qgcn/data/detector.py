@@ -31,7 +31,7 @@ _HINT_ERROR = np.r_[
 _CARRIERS = np.r_[[0] * 5, 5:17, [15] * 3, [16] * 3, [9] * 21, [10] * 21]
 _CARRIED = (np.arange(_POINTS) != _CARRIERS)[:, None]
 _LEADS = [landmarks.NOSE, *landmarks.ANKLES]
-_CANDIDATES, _NEIGHBOURS = 2000, 6
+_CANDIDATES, _NEIGHBOURS = 2000, 12
 
 
 class Sighting(NamedTuple):
@@ -73,16 +73,16 @@ def borrowed_sighting(dice: Dice, points: Points, errors: DetectorErrors, generi
 
     Their mean is kept and their scatter is mixed anew, or a long run would learn each error by heart.
     """
-    candidates = dice.below(len(errors.truth), (_CANDIDATES,)).cpu().numpy()
+    candidates = dice.normal((len(errors.truth),)).argsort()[:_CANDIDATES].cpu().numpy()
     shown, made, claimed = (
         dice.constant(array[candidates]) for array in (errors.truth[:, :17], errors.error, errors.confidence)
     )
     likeness = points[:, :, :17].flatten(2) @ shown.flatten(1).T - shown.square().sum((1, 2)) / 2
-    nearest = likeness.topk(_NEIGHBOURS).indices
+    nearest = likeness.topk(min(_NEIGHBOURS, len(candidates))).indices
     # A window keeps each candidate's weight, so errors last as long as the pose does. One usually dominates.
     weights = dice.normal((len(points), _CANDIDATES)).gather(1, nearest.flatten(1)).view(nearest.shape) ** 3
     weights = torch.nn.functional.normalize(weights, dim=-1)[..., None]
-    shares = weights + (1 - weights.sum(2, keepdim=True)) / _NEIGHBOURS
+    shares = weights + (1 - weights.sum(2, keepdim=True)) / nearest.shape[-1]
     real, confidence = (made[nearest] * shares[..., None]).sum(2), (claimed[nearest] * weights**2).sum(2)
     error = 0.5 * generic.error
     error[:, :, :BODY_COUNT] += real * dice.uniform(0.5, 1.15, (len(points), 1, 1, 1))

@@ -8,6 +8,7 @@ from torch_geometric.utils import degree
 
 from qgcn.batch import Prediction
 from qgcn.config import Preset
+from qgcn.data import detector, posing
 from qgcn.data.batches import make_batch
 from qgcn.data.dice import Dice
 from qgcn.data.pool import MotionPool
@@ -15,8 +16,10 @@ from qgcn.losses import angular_distance, loss_terms, total_loss
 from qgcn.networks import build_network, graph
 from qgcn.networks.features import normalise
 from qgcn.networks.streams import GraphConvolution
-from skeletal import landmarks, skeleton
+from qgcn.weights import load_network, save_network
+from skeletal import kinematics, landmarks, skeleton
 from skeletal import rotations as rot
+from skeletal.detector_errors import DetectorErrors
 
 
 @pytest.fixture(scope="module")
@@ -98,5 +101,38 @@ def test_training_points_are_the_truth_seen_through_the_camera(pool):
         * -joints[..., 2]
         / truth.focal[..., None]
     ).mean((1, 2))
-    assert metres.min() < 1e-5 and 0.01 < metres.median() < 0.06
+    assert metres.min() < 1e-5 and 0.01 < metres[metres > 1e-5].median() < 0.06
     assert (truth.root[..., 2] < -0.3).all() and (seen.times.diff() >= 0).all()
+
+
+def test_the_tensor_kinematics_are_the_skeletons(batch):
+    truth = batch[1]
+    offsets = torch.tensor(landmarks.OFFSETS, dtype=torch.float32)[None, None]
+    points = posing.locate(*posing.forward(truth.rotations, truth.offsets), offsets)
+    expected = kinematics.forward(truth.rotations.numpy(), truth.offsets.numpy(), np.zeros(3))
+    assert np.allclose(points, landmarks.locate(*expected), atol=1e-5)
+
+
+def test_wandering_noise_has_unit_spread_and_forgets_at_its_pace():
+    noise = Dice(np.random.default_rng(0)).wander(torch.tensor([[0, 0.1, 0.6, 9]]), (20000,), 0.5)[0]
+    assert np.allclose(np.cov(noise)[1], np.exp(-np.array([0.1, 0, 0.5, 8.9]) / 0.5), atol=0.03)
+
+
+def test_borrowed_errors_keep_their_bias_but_are_not_copies():
+    rng = np.random.default_rng(0)
+    made = rng.normal((0.1, 0, 0), 0.03, (300, 23, 3))
+    errors = DetectorErrors(rng.normal(size=(300, 23, 3)), made, np.full((300, 23), 0.7))
+    points = torch.tensor(rng.normal(size=(200, 1, 65, 3)), dtype=torch.float32)
+    nothing = detector.Sighting(0 * points, 0 * points[..., 0])
+    error, confidence = (
+        a[:, 0, :23].numpy() for a in detector.borrowed_sighting(Dice(rng), points, errors, nothing)
+    )
+    assert np.allclose(error.mean((0, 1)), (0.0825, 0, 0), atol=0.005) and np.allclose(confidence, 0.7)
+    assert 0.02 < error[..., 1].std() < 0.035
+    ours, theirs = (rot.normalize(a[..., 1:].reshape(len(a), -1)) for a in (error, made))
+    assert np.median((ours @ theirs.T).max(axis=1)) < 0.9
+
+
+def test_weights_of_any_depth_load(tmp_path):
+    save_network(build_network("wide", 2), "wide", tmp_path / "shallow.safetensors")
+    assert len(load_network(tmp_path / "shallow.safetensors").frame_layers) == 2
