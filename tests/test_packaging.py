@@ -50,6 +50,7 @@ def test_every_module_imports_and_datasets_is_still_hugging_faces(installed):
 def test_the_demo_runs(installed):
     outcome = json.loads(python(installed, "from fourA.cli import main; main()", "demo", "--json"))
     assert (outcome["videos"], outcome["failed"]) == (32, [])
+    assert outcome["accuracy"]["real+synthetic"] > max(outcome["accuracy"]["real"], 0.75)
 
 
 def test_the_commands_start_without_heavy_libraries(installed):

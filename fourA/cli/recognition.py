@@ -21,9 +21,19 @@ _MAX_MATRIX = 20
 
 
 def demo(*, out: Path = Path("demo"), seed: int = 0, workers: int | None = None) -> Outcome:
-    """Film four actions, throw away 90% of the frames, and make a training set from the rest."""
-    with progress_bar("Augmenting") as progress:
-        return dataset_outcome(fourA.demo(out, seed, workers, progress))
+    """Film four actions, make a training set from a tenth of the frames, and measure what it adds."""
+    with progress_bar("Working") as progress:
+        made = fourA.demo(out, seed, workers, progress)
+    outcome, (without, with_views) = dataset_outcome(made), made.accuracy.values()
+    lines = [
+        outcome.text,
+        f"Trained two recognisers into {out / 'recognisers'}. On {without.clips} rendered clips of"
+        " other people, seen from the side and from behind, they name the action in:",
+        f"{without.top1:6.0%} without the synthetic views",
+        f"{with_views.top1:6.0%} with them",
+    ]
+    accuracy = {name: result.top1 for name, result in made.accuracy.items()}
+    return Outcome("\n".join(lines), {**outcome.data, "accuracy": accuracy})
 
 
 def train(
