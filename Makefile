@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/foura demo --out demo
 
 test: install .venv/node_modules
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
