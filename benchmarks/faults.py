@@ -42,9 +42,10 @@ def write_library(folder: Path, count: int, as_keypoints: int = 0) -> Path:
         motion, path = dsi.vary(motion, np.random.default_rng(number)), folder / label / f"{number}.bvh"
         if number < as_keypoints:
             scene = engine_bridge.studio_scene(motion, 0.3, (320, 240))
-            points = scene.camera.project(landmarks.locate(*scene.motion.forward()))
-            seen = fourA.Keypoints(scene.motion.times, points, np.ones(points.shape[:2]), (320, 240))
-            seen.save(path.with_suffix(".npz"))
+            body = landmarks.locate(*scene.motion.forward())[:, : landmarks.BODY_COUNT]
+            table = np.dstack([scene.camera.project(body), np.ones(body.shape[:2])])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path.with_suffix(".npy"), table)
         else:
             fourA.save_motion(motion, path)
     return folder
@@ -138,10 +139,12 @@ def ray(trial: Trial) -> str:
             run = trial.start("--ray", cluster.address)
             trial.wait_for(0.4, run)
             raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)
-            doomed = [raylet, *raylet.children(recursive=True)]
-            assert any("ray::_work_in" in "".join(process.cmdline()) for process in doomed), "it was idle"
-            for process in doomed:
-                process.kill()
+            while not any("_work_in" in "".join(child.cmdline()) for child in raylet.children()):
+                assert run.poll() is None, "the second node was never seen at work"
+                time.sleep(0.02)
+            for process in [raylet, *raylet.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
             trial.finish(run)
         finally:
             cluster.shutdown()
@@ -173,7 +176,7 @@ def main(checks: tuple[Check, ...] = get_args(Check), small_disk: Path | None = 
         faults: list[Callable[[Trial], str]] = [
             f for f in (kills, worker, shards, ray) if f.__name__ in checks
         ]
-        for fault in faults + [full_disk] * bool(small_disk):
+        for fault in [full_disk] * bool(small_disk) + faults:
             trial = Trial(
                 source, Path(small if fault is full_disk else work) / fault.__name__ / "set", expected
             )

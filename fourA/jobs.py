@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -48,20 +49,25 @@ def _attempt(records: Records, settings: Settings, job: Job, step: Step) -> Resu
     try:
         result = STAGES[step.stage](job, settings, records.folder, partial(records.begin, step))
     except Exception as error:  # whatever it is, one clip must not end a night's run
-        if fault := _disk_fault(error):
-            raise InputError(f"{records.folder}: {fault}; mend that and run again to go on") from error
+        causes = list(_causes(error))
+        # By their words, which are all that comes back from Blender's process.
+        if faults := [fault for fault in _DISK_FAULTS for cause in causes if fault in str(cause)]:
+            raise InputError(f"{records.folder}: {faults[0]}; mend that and run again to go on") from error
         text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        cause = " ".join(text.removeprefix(f"{job.clip.path}: ").split())
+        line = " ".join(text.removeprefix(f"{job.clip.path}: ").split())
         # Any other failure may be the machine's, so the next run tries again.
-        if text.startswith(f"{job.clip.path}: ") and not isinstance(error.__cause__, PermissionError):
-            records.fail(step, cause)
-        return {"error": cause}
+        if text.startswith(f"{job.clip.path}: ") and not any(map(_is_the_machines, causes)):
+            records.fail(step, line)
+        return {"error": line}
     records.finish(step, result, _with(replace(job.entry, files=[]), result).written())
     return result
 
 
-def _disk_fault(error: BaseException | None) -> str | None:
-    """By its words, which is all that comes back from Blender's process."""
-    if error is None:
-        return None
-    return next((fault for fault in _DISK_FAULTS if fault in str(error)), _disk_fault(error.__context__))
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__context__
+
+
+def _is_the_machines(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno is not None)

@@ -87,7 +87,11 @@ class Plan:
         self, recovered: dict[int, Entry], place: int, partner: int | None, lender: int | None
     ) -> Job:
         """The job that films a recovered clip."""
-        sources = [None if n is None else self.recoveries[n].steps for n in (place, partner, lender)]
+        # The views name the sources that they borrow from.
+        others = [
+            None if n is None else (self.recoveries[n].steps, recovered[n].source) for n in (partner, lender)
+        ]
+        sources = [self.recoveries[place].steps, *others]
         entry, lenders = recovered[place], [recovered[n] for n in (place, lender) if n is not None]
         return Job(
             self.recoveries[place].clip,

@@ -4,16 +4,16 @@ import hashlib
 import os
 import uuid
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import platformdirs
 
-from skeletal.errors import InputError
+from skeletal.damage import refusing_damage
+from skeletal.errors import InputError, naming
 
 MAX_NPZ_BYTES = 4 << 30
 PARTIAL = f".{'[0-9a-f]' * 32}.partial"
@@ -97,16 +97,18 @@ def claim_folder(folder: Path, kind: str) -> None:
 
 def is_our_npz(path: Path) -> bool:
     """Whether `write_npz` made this file."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
+    with suppress(InputError), refusing_damage("no archive"), zipfile.ZipFile(path) as archive:
         return "foura_format.npy" in archive.namelist()
+    return False
 
 
 def write_npz(path: Path, kind: str, version: int, arrays: dict[str, Any]) -> None:
     """Store `arrays` with the name and version of their format."""
-    with atomic_write(path, is_our_npz) as partial, partial.open("wb") as stream:
-        np.savez(stream, foura_format=kind, version=version, **arrays)
+    # On a full disk, NumPy 1's savez leaves its archive open, to print a traceback later.
+    with atomic_write(path, is_our_npz) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in ({"foura_format": kind, "version": version} | arrays).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                np.save(stream, array)
 
 
 def read_npz(path: Path, kind: str, version: int, keys: tuple[str, ...]) -> dict[str, np.ndarray]:
@@ -114,14 +116,12 @@ def read_npz(path: Path, kind: str, version: int, keys: tuple[str, ...]) -> dict
     require_file(path)
     if not is_our_npz(path):
         raise InputError(f"{path}: not a fourA {kind} file")
-    try:
+    with naming(path), refusing_damage("cannot be read"):
         with np.load(path, allow_pickle=False) as archive:
             if sum(item.file_size for item in archive.zip.infolist()) > MAX_NPZ_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_NPZ_BYTES >> 30} GiB")
             arrays = dict(archive)
         found_kind, found_version = str(arrays.pop("foura_format")), int(arrays.pop("version"))
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from error
     if found_kind != kind:
         raise InputError(f"{path}: holds {found_kind}, not {kind}")
     if found_version > version:

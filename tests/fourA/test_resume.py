@@ -16,6 +16,8 @@ import fourA
 from fourA import stages
 from fourA.clips import Clip, find_clips
 from fourA.poses import Poses
+from skeletal.damage import refusing_damage
+from skeletal.errors import naming
 from skeletal.locks import hold_folder
 from skeletal.shards import Shard, parse_shard
 
@@ -165,6 +167,22 @@ def test_a_full_disk_ends_the_run_and_blames_no_clip(library, whole, copied, mon
     monkeypatch.undo()
     augment(library, copied.parent)
     assert contents(copied) == contents(whole.folder)
+
+
+def test_a_clip_that_the_machine_failed_is_tried_again(library, tmp_path, monkeypatch):
+    def unreadable(clip, options):
+        with naming(clip.path), refusing_damage("cannot be read"):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    with monkeypatch.context() as patch, pytest.raises(fourA.InputError, match="cannot be read"):
+        patch.setattr(stages, "read_motions", unreadable)
+        augment(library / "walk", tmp_path, variants=1)
+    assert len(augment(library / "walk", tmp_path, variants=1).videos) == 1
+
+
+def test_a_blend_names_its_partner_as_this_run_knows_it(library, whole, copied):
+    assert [view["borrows"] for view in whole.entries[2].views] == [[], [], ["jump/a.bvh"]]
+    assert augment(library / "jump", copied.parent).entries[2].views[2]["borrows"] == ["a.bvh"]
 
 
 def test_a_run_in_which_all_fails_leaves_the_earlier_one(library, whole, copied):
