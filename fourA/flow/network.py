@@ -11,6 +11,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from engine_bridge import PARTS
+from fourA.flow.matching import CLUES, clues
 from qgcn.fitting import has_bfloat16
 from skeletal.errors import InputError
 from skeletal.files import atomic_write, require_file
@@ -85,8 +86,8 @@ class Hourglass(nn.Module):
             nn.ReLU(inplace=True),
             _Convolution(width // 2, width, 4, 2),
             nn.ReLU(inplace=True),
-            _Residual(width),
         )
+        self.clues, self.mixing = _Convolution(CLUES, width, 1, gain=1), _Residual(width)
         self.stacks = nn.ModuleList(_stack() for _ in range(_STACKS))
         self.heads = nn.ModuleList(_Convolution(width, _OUTPUTS, 1, gain=0) for _ in range(_STACKS))
         self.feedback = _Convolution(_OUTPUTS, width, 1, gain=0)
@@ -94,8 +95,10 @@ class Hourglass(nn.Module):
     def forward(self, pairs: Pairs) -> list[Maps]:
         deviation, mean = torch.std_mean(pairs, dim=(1, 2, 3, 4), keepdim=True)
         first, second = ((pairs - mean) / (deviation + 0.05)).unbind(1)
-        maps = torch.cat([first, 2 * (second - first)], dim=1).to(self.feedback.weight.dtype)
-        maps = self.stem(maps.contiguous(memory_format=torch.channels_last))
+        with torch.autocast(pairs.device.type, enabled=False):
+            matches = clues(first, second).to(kind := self.feedback.weight.dtype)
+        maps = torch.cat([first, second - first], dim=1).to(kind, memory_format=torch.channels_last)
+        maps = self.mixing(self.stem(maps) + self.clues(matches))
         estimates: list[Tensor] = []
         for stack, head in zip(self.stacks, self.heads, strict=True):
             maps = stack(maps + self.feedback(estimates[-1]) if estimates else maps)

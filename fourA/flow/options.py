@@ -18,6 +18,8 @@ class FlowOptions:
     """Fit the schedule into so much training time, if the steps would take longer."""
     batch: int = 128
     """Pairs of frames an update."""
+    size: int = 256
+    """The largest side of a training picture, in pixels; 96 suits a CPU."""
     learning_rate: float = 2e-3
     """At its peak."""
     seed: int = 0
@@ -26,6 +28,8 @@ class FlowOptions:
     """auto mixes in bfloat16 where that is faster."""
 
     def __post_init__(self) -> None:
+        if self.size not in range(32, 257, 8):
+            raise InputError(f"size must be a multiple of 8 from 32 to 256, not {self.size}")
         for name in ("scenes", "steps", "minutes", "batch", "learning_rate"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise InputError(f"{name.replace('_', '-')} must be above 0, not {value:g}")

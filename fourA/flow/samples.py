@@ -1,5 +1,7 @@
 """Training pairs: renders cropped anew, shaken, recoloured and made noisy, on the network's device."""
 
+import math
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -28,9 +30,10 @@ class Samples:
     def draw(self, count: int, side: int) -> Sample:
         """`count` pairs of `side` pixels, half of them from a camera that moves."""
         scenes, frames = (torch.randint(n, (count,), device=self.device) for n in self.parts.shape[:2])
-        first = _affine(
-            self._spread(count, 4, (0.35, 0.2, 0.2, 0.2)) + self._spread(count, 4, (0.1, 0, 0, 0))
-        )
+        # A small picture shows anything from the whole person to a part at the render's own scale.
+        draws, nearer = self._spread(count, 4, (1, 0.2, 0.15, 0.2)), math.log(side / SIDE) / 2
+        draws[:, 0] = nearer + (0.4 - nearer) * draws[:, 0]
+        first = _affine(draws)
         speed = self._spread(count, 1, 1).clamp(min=0) ** 2
         second = first @ _affine(speed * self._spread(count, 4, (0.03, 0.02, 0.08, 0.05)))
         pictures, flow, parts = self.cut(scenes, frames, first, second, side)
@@ -40,11 +43,11 @@ class Samples:
         """These frames and their next ones, each through its own crop."""
         cells, count = side // STRIDE, len(scenes)
         pictures = self.pictures[scenes[:, None], torch.stack([frames, frames + 1], 1)].flatten(0, 1)
-        places = _places(torch.stack([first, second], 1).flatten(0, 1), SIDE)
+        places = _places(torch.stack([first, second], 1).flatten(0, 1), min(2 * side, SIDE))
         pictures = _sampled(pictures / 255 - _GREY, places).movedim(-1, 1) + _GREY
         pictures = functional.interpolate(pictures, side, mode="area").unflatten(0, (count, 2))
 
-        places = _places(first, SIDE // STRIDE)
+        places = _places(first, min(2 * side, SIDE) // STRIDE)
         reached = places + _sampled(self.flow[scenes, frames].float(), places) * (2 / SIDE)
         shift = _through(torch.linalg.inv_ex(second)[0], reached) - _through(
             torch.linalg.inv_ex(first)[0], places

@@ -78,11 +78,13 @@ class _Learner(lightning.LightningModule):
         trunk: list[Tensor] = []
         rest: list[Tensor] = []
         for name, weight in self.network.named_parameters():
-            (trunk if weight.ndim == 2 and name.startswith(("stem", "stacks")) else rest).append(weight)
+            (trunk if weight.ndim == 2 and not name.startswith(("heads", "feedback")) else rest).append(
+                weight
+            )
         rate = self.options.learning_rate
         return [
             torch.optim.Muon(trunk, rate, 0.1, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
+            torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
 
     def train_dataloader(self) -> Iterator[int]:
@@ -99,7 +101,8 @@ class _Learner(lightning.LightningModule):
         if self.trainer.should_stop:
             return
         with torch.autocast(self.device.type, enabled=False):
-            pairs, flow, parts = self.samples.draw(self.options.batch, _SIDES[step % len(_SIDES)])
+            side = min(_SIDES[step % len(_SIDES)], self.options.size)
+            pairs, flow, parts = self.samples.draw(self.options.batch, side)
         first, last = (_losses(maps.float(), flow, parts) for maps in self.network(pairs))
         self.manual_backward((first / 2 + last).sum())
         nn.utils.clip_grad_norm_(self.parameters(), 2.0)

@@ -1,4 +1,4 @@
-"""Published weights for the convolutional models: MMAction2's, or a ResNet-50 under torchvision's names."""
+"""Loading published weights: MMAction2's, or a ResNet-50's under torchvision's names."""
 
 import re
 from pathlib import Path
@@ -12,6 +12,7 @@ from skeletal.files import require_file
 Renames = dict[str, str]
 """Patterns in a file's names, with what stands for them in ours."""
 
+_SUFFIXES, _ON_HUB = (".pth", ".pt", ".bin", ".safetensors"), "model.safetensors"
 _CLASSIFIERS = ("classifier.", "auxiliary_classifier.")
 _STEM = "backbone.conv1.conv.weight"
 _MMACTION: Renames = {
@@ -32,11 +33,9 @@ _ADDED = re.compile(r"^(?!backbone\.)|\.(tam|after)\.")
 
 
 def load_published(model: str, network: nn.Module, source: str, renames: Renames | None = None) -> None:
-    """Fill all but the classifier of `network`, which is a `model`, from the file `source`."""
-    require_file(path := Path(source))
-    tensors, config = read_checkpoint(path)
-    own = network.state_dict()
-    with naming(path):
+    """Fill all but the classifier of `network`, which is a `model`, from `source`."""
+    (tensors, config), own = read_published(source), network.state_dict()
+    with naming(source):
         if re.search(r"mode'?\s*[=:]\s*'(embedded_)?gaussian", config):
             raise InputError("its non-local blocks are Gaussian, and those of i3d-nonlocal are dot products")
         plain = "bn1.weight" in tensors
@@ -48,6 +47,22 @@ def load_published(model: str, network: nn.Module, source: str, renames: Renames
             tensors[_STEM] = tensors[_STEM].mean(1, keepdim=True).repeat_interleave(own[_STEM].shape[1], 1)
         fresh = {name: own[name] for name in own if plain and _STEM in own and _ADDED.search(name)}
         fill(network, tensors | fresh, model)
+
+
+def read_published(source: str) -> tuple[dict[str, Tensor], str]:
+    """As `read_checkpoint`, of a file, or of a Hugging Face model in a folder or on the hub."""
+    if (path := Path(source)).is_file() or path.suffix in _SUFFIXES:
+        require_file(path)
+        return read_checkpoint(path)
+    from transformers.utils import cached_file
+
+    try:
+        found = cached_file(source, _ON_HUB)
+    except (OSError, ValueError):
+        found = None
+    if found is None:
+        raise InputError(f"{source}: is no file, nor a folder or a model on the hub with {_ON_HUB}")
+    return read_checkpoint(Path(found))
 
 
 def renamed(tensors: dict[str, Tensor], renames: Renames) -> dict[str, Tensor]:

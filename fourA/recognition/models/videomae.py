@@ -1,21 +1,18 @@
 """VideoMAE's ViT-B (Tong et al., 2022), from Hugging Face's transformers."""
 
 import math
-from pathlib import Path
 
 import transformers
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from fourA.pose.topdown.checkpoints import read_checkpoint
-from fourA.recognition.models.published import fill, renamed
+from fourA.recognition.models.published import fill, read_published, renamed
 from fourA.recognition.models.spec import Schedule, Shape, Spec
 from fourA.recognition.streams.pixels import Pixels
 from fourA.recognition.streams.thumbnails import Thumbnails
-from skeletal.errors import InputError, naming
+from skeletal.errors import naming
 
 _HEADS = _DEPTH = 12
-_FILE = "model.safetensors"
 _RENAMES = {
     # MMAction2's names.
     r"^backbone\.patch_embed\.": "videomae.embeddings.patch_embeddings.",
@@ -58,7 +55,7 @@ class VideoMae(nn.Module):
 
 
 def _load(network: nn.Module, source: str) -> None:
-    tensors, own = renamed(read_checkpoint(_file(source))[0], _RENAMES), network.state_dict()
+    tensors, own = renamed(read_published(source)[0], _RENAMES), network.state_dict()
     tensors.pop("pos_embed", None)  # Fixed sines, for the frames and size that the file was trained on.
     for name in [name for name in tensors if name.endswith(".qkv.weight")]:
         parts = zip(("query", "key", "value"), tensors.pop(name).tensor_split(3), strict=True)
@@ -71,15 +68,6 @@ def _load(network: nn.Module, source: str) -> None:
         tensors = renamed(tensors, _BIASES)
     with naming(source):
         fill(network, tensors, "videomae")
-
-
-def _file(source: str) -> Path:
-    if (path := Path(source)).is_file():
-        return path
-    try:
-        return Path(transformers.utils.cached_file(source, _FILE) or "")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{source}: is no file, nor a folder or a model on the hub with {_FILE}") from error
 
 
 SPEC = Spec(
