@@ -40,8 +40,11 @@ class Catalogue:
 
     def __init__(self, recipe: Recipe, data: Path, out: Path | None = None) -> None:
         """`out`, which may lie inside `data`, is not looked into."""
+        advice = " ".join(["", *recipe.source.split()])
         if not data.is_dir():
-            raise InputError(f"{data}: no such folder")
+            raise InputError(f"{data}: no such folder.{advice}")
+        if out and data.is_relative_to(out):
+            raise InputError(f"{out}: holds the data set; choose a new or empty folder")
         self.data, self._recipe, table = data, recipe, recipe.clips
         found = find_clips(data / table.list if table.list else data)
         found = [clip for clip in found if not (out and clip.path.is_relative_to(out))]
@@ -53,7 +56,7 @@ class Catalogue:
         ]
         if not records:
             wanted = f"whose name fits {table.pattern.pattern}" if table.pattern else "of real footage"
-            raise InputError(f"{data}: has no clip {wanted}")
+            raise InputError(f"{data}: has no clip {wanted}.{advice}")
         self._names = {name for record in records for name in record.fields}
         for annotations in table.annotations:
             self._annotate(records, annotations)
