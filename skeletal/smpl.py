@@ -46,7 +46,8 @@ _HMMR_TRACK = re.compile(r"hmmr_output_\d+\.pkl")
 _HMMR_FIRST = "hmmr_output.pkl"
 _HMMR_CROP, _HMMR_PICTURE = 224, 480
 _LONGEST_JUMP_SECONDS = 1.0
-_KEYS = ("poses", "pose", "trans", "mocap_framerate", "mocap_frame_rate")
+_RATE_KEYS = ("mocap_framerate", "mocap_frame_rate")
+_KEYS = ("poses", "pose", "trans", *_RATE_KEYS)
 
 Track = dict[str, Any]
 
@@ -111,7 +112,7 @@ def _tracks(path: Path) -> list[Track]:
 
 def _motion(track: Track, fps: float) -> Motion:
     rotations, known = _pose(np.array(track["poses" if "poses" in track else "pose"], float))
-    fps = timeline.check_fps(float(track.get("mocap_framerate", track.get("mocap_frame_rate", fps))))
+    fps = timeline.check_fps(float(next((track[key] for key in _RATE_KEYS if key in track), fps)))
     times = np.array(track.get("frame_ids", np.arange(len(rotations))), float) / fps
     path = _path(track)
     root = np.zeros((len(times), 3)) if path is None else path

@@ -30,7 +30,7 @@ def fewshot(
     Args:
         support: The examples, as videos, keypoints or motion files: class folders, a list of
             path,label[,start,end,group], or HAA4D's folder.
-        query: One file or a flat folder; or any of those, in which case the accuracy is reported too.
+        query: One file or a flat folder; or labelled as the examples are, to get the accuracy too.
         ways: Also report the accuracy in random episodes of this many classes; by default 5.
         shots: Examples of each class in an episode; by default 1.
         episodes: How many episodes; by default 1000.

@@ -15,9 +15,9 @@ class MatchOptions:
     alignment: Alignment = "running"
     """Turn each body to face one way in every frame, or at its start by closed form or by the network."""
     mirror: bool = True
-    """Also match mirror images. Turn it off where a label names a side."""
+    """Mirror images match too, unless this is turned off, as for a label that names a side."""
     blend: bool = True
-    """Also match the mean of each example and the most alike of its class."""
+    """The mean of each example and the most alike of its class matches too, unless this is turned off."""
 
 
 @dataclass(frozen=True)
