@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from tyro.conf import Positional
-
 import fourA
 from fourA.flow.options import FlowOptions
 from skeletal.command import Outcome, progress_bar
@@ -13,7 +11,7 @@ _OPTIONS = FlowOptions()
 
 
 def train_flow(
-    mocap: Positional[Path], *, out: Path, workers: int | None = None, options: FlowOptions = _OPTIONS
+    *, mocap: Path, out: Path, workers: int | None = None, options: FlowOptions = _OPTIONS
 ) -> Outcome:
     """Train the hourglass that gives r3d-flow and r3d-parts their input. Run it again to resume.
 

@@ -3,7 +3,6 @@
 import math
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import lightning
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, TensorDataset
 
 from fourA.flow.evaluation import FlowScores, score_flow, unseen_pairs
 from fourA.flow.network import FORMAT_VERSION, SHIPPED, Hourglass, Maps, load_hourglass, save_hourglass
@@ -87,19 +87,21 @@ class _Learner(lightning.LightningModule):
             torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
 
-    def train_dataloader(self) -> Iterator[int]:
-        torch.manual_seed(derive_rng(self.options.seed, "flow", self.steps).integers(1 << 62))
+    def train_dataloader(self) -> DataLoader:
+        """Only a count of the steps, which draw their own samples."""
         self._clock = time.monotonic()
-        return iter(range(self.steps, self.steps + _CHECKPOINT_EVERY))
+        return DataLoader(TensorDataset(torch.arange(_CHECKPOINT_EVERY)), batch_size=None)
 
     @property
     def _done(self) -> float:
         return max(self.steps / self.options.steps, self.seconds / 60 / (self.options.minutes or math.inf))
 
-    def training_step(self, step: int, index: int) -> None:
+    def training_step(self, *_: Any) -> None:
         self.trainer.should_stop = self._done >= 1
         if self.trainer.should_stop:
             return
+        step = self.steps
+        torch.manual_seed(derive_rng(self.options.seed, "flow", step).integers(1 << 62))
         with torch.autocast(self.device.type, enabled=False):
             side = min(_SIDES[step % len(_SIDES)], self.options.size)
             pairs, flow, parts = self.samples.draw(self.options.batch, side)
