@@ -2,9 +2,11 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 import loky
@@ -103,7 +105,10 @@ def _end_with(parent: int) -> None:
     """The workers of a killed run would otherwise stay for ever."""
 
     def watch() -> None:
-        psutil.wait_procs([psutil.Process(parent)])
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

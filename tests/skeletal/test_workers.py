@@ -62,7 +62,6 @@ with hold_folder(pathlib.Path(sys.argv[1])):
         with pytest.raises(InputError, match="another run"), hold_folder(tmp_path):
             pass
         run.kill()
-        run.wait()
         # The pipe ends when the last process that has it does.
         assert run.communicate(timeout=30)[0] == b"" and len(set(workers)) == 2
     with hold_folder(tmp_path):
