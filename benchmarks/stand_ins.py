@@ -171,7 +171,7 @@ RUNS = {
     },
     "ucf101": {"ucf101": f"ucf101 {_SHRUNK}"},
     "kinetics": {"kinetics-15": "kinetics-15 --steps 20 --seeds 0 --video-size 96x72"},
-    "jhmdb": {"jhmdb-views": f"jhmdb-views --rows main methods {_TINY} --shrink 8"},
+    "jhmdb": {"jhmdb-views": f"jhmdb-views --rows all {_TINY} --shrink 8"},
 }
 """For each stand-in, its output folders with the words after `foura benchmark`."""
 

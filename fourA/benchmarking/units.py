@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-import dsi
-from dsi.options import DEFAULT_SETTINGS
+from dsi.segmentation import pose_distance
 from fourA.clips import Clip, find_clips
 from fourA.options import RecoverOptions
 from fourA.planning import RECOVERY_VERSION
@@ -20,8 +19,10 @@ from skeletal.files import cache_file, read_npz, write_npz
 from skeletal.motion import Motion
 from skeletal.parallel import Progress, run_jobs
 
-_SHORTEST = 0.6
-"""Seconds."""
+_KEY_SECONDS, _SHORTEST = 0.5, 0.9
+# Interpolation's own threshold is fitted to find edits, and leaves an unbroken performance whole.
+_THRESHOLD = 0.4
+"""Radians. It gives units of about four seconds on motion capture."""
 
 
 def cut_into_units(
@@ -52,10 +53,11 @@ def cut_into_units(
 
 
 def unit_starts(motion: Motion) -> list[float]:
-    """In seconds, after the first: the paper's rule on every fifth frame, less cuts that leave a scrap."""
-    keys = motion.take(np.arange(0, len(motion), round(1 / DEFAULT_SETTINGS.delta)))
-    starts = [motion.times[0]]
-    for time in np.union1d(keys.times[dsi.find_cuts(keys, timed=False)], motion.times[motion.cuts]):
+    """In seconds, after the first: where the paper's distance between key poses passes a threshold."""
+    keys = motion.at(np.arange(motion.times[0], motion.times[-1] + 1e-6, _KEY_SECONDS))
+    after, starts = np.arange(1, len(keys)), [motion.times[0]]
+    changes = keys.times[after][pose_distance(keys, after - 1, after) > _THRESHOLD]
+    for time in np.union1d(changes, motion.times[motion.cuts]):
         if min(time - starts[-1], motion.times[-1] - time) >= _SHORTEST:
             starts.append(float(time))
     return starts[1:]
@@ -73,4 +75,4 @@ def _segment(options: RecoverOptions, clip: Clip) -> None:
 
 def _file(clip: Clip, options: RecoverOptions) -> Path:
     files = [clip.path, *filter(None, [options.lifter])]
-    return cache_file("units", files, RECOVERY_VERSION, clip.start, clip.end, replace(options, device="auto"))
+    return cache_file("units", files, RECOVERY_VERSION, _THRESHOLD, clip.start, clip.end, replace(options, device="auto"))

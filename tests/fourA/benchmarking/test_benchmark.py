@@ -164,10 +164,10 @@ def test_the_papers_recipes_run_on_their_stand_ins(tmp_path, foura, name, rows, 
 
 
 def test_dsi_cuts_a_clip_where_one_action_gives_way_to_another():
-    still, wave = MOTIONS["kick"].take(np.arange(1)).at(np.arange(30) / 30), demo_motions(2)["wave"]
-    joined = concatenate([still, replace(wave, times=wave.times + 1)])
-    assert unit_starts(replace(joined, cuts=joined.cuts[:0])) == pytest.approx([1], abs=0.2)
-    assert unit_starts(wave) == []
+    wave = demo_motions(2)["wave"]
+    crouched = MOTIONS["squat"].take(np.array([-1])).at(2 + np.arange(45) / 30)
+    joined = concatenate([wave, crouched])
+    assert unit_starts(replace(joined, cuts=joined.cuts[:0])) == [2] and unit_starts(wave) == []
 
 
 def test_the_recipe_in_the_manual_loads(tmp_path):
