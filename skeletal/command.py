@@ -43,7 +43,10 @@ def run(
         sys.exit(f"{program}: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
-    print(json.dumps(outcome.data, default=str) if "--json" in words else outcome.text)
+    text = json.dumps(outcome.data, default=str) if "--json" in words else outcome.text
+    # A log's encoding may lack the letters of a user's names.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _named(
