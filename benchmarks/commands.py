@@ -100,7 +100,7 @@ def cases(scale: int) -> list[Case]:
         Case(
             "train-flow",
             "4 scenes",
-            f"foura train-flow mocap --scenes {4 * scale} --steps 2 --batch 2 --out flow",
+            f"foura train-flow --mocap mocap --scenes {4 * scale} --steps 2 --batch 2 --out flow",
         ),
         Case("qgcn-lift", "300 frames of JSON", "qgcn lift keypoints.json --out d.npz", "qgcn.lifting:lift"),
         Case(

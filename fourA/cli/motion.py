@@ -105,7 +105,7 @@ def convert(
     """Put any humanoid BVH on the 54 joints, upright and life-size.
 
     Args:
-        source: A BVH file, or a fourA .npz motion.
+        source: A BVH file, a fourA .npz motion, or SMPL poses.
         out: A .bvh, .glb, .fbx or .ycd.xml file, or a .npz file, which also marks unknown joints.
         units: The unit of a BVH file.
         seed: Chooses the character of a .glb or .fbx file.
@@ -137,7 +137,7 @@ def interpolate(
     """Rebuild a motion from some of its frames, or at another rate.
 
     Args:
-        source: A BVH file, or a fourA .npz motion.
+        source: A BVH file, a fourA .npz motion, or SMPL poses.
         out: A .bvh, .glb, .fbx, .ycd.xml or .npz file.
         frames: The frames to trust, counted from 0, such as 0,5,20; by default all.
         fps: By default the source's rate, and at least 30.
