@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from jaxtyping import Float, Int
-from scipy.optimize import linear_sum_assignment
 
 from skeletal.errors import InputError
 from skeletal.timeline import Times
@@ -99,7 +99,7 @@ def link(seen: Sightings) -> list[Rows]:
             cost += distance(seen.points[rows], expected, weights) / reach + 0.3 * min(wait, 1)
             cost += np.square(np.log(sizes[rows] / sizes[last]) / (0.6 + 0.25 * wait))
             cost += np.abs(looks[rows] - track.look).mean(axis=1) / _LOOK_SPREAD
-        pairs = zip(*linear_sum_assignment(np.minimum(costs, _NEW_PERSON)), strict=True)
+        pairs = zip(*scipy.optimize.linear_sum_assignment(np.minimum(costs, _NEW_PERSON)), strict=True)
         owners = {rows[row]: live[owner] for owner, row in pairs if costs[owner, row] < _NEW_PERSON}
         for row in rows:
             if owner := owners.get(row):

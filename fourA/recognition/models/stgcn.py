@@ -51,7 +51,7 @@ class SpatialTemporalGcn(nn.Module):
         )
         self.classifier = nn.Sequential(nn.Dropout(0.2), nn.Linear(_BODY, classes))
 
-    def forward(self, joints: Float[Tensor, "clips people t 13 9"]) -> Float[Tensor, "clips classes"]:
+    def forward(self, joints: Float[Tensor, "clips people t 13 8"]) -> Float[Tensor, "clips classes"]:
         bodies = self.blocks(joints.flatten(0, 1).flatten(2))
         return self.classifier(bodies.reshape(len(joints), -1, _BODY).mean(dim=1))
 

@@ -16,7 +16,7 @@ from skeletal.timeline import Times
 POINTS = [landmarks.NOSE, *landmarks.LIMBS]
 """The nose, then left and right shoulder, elbow, wrist, hip, knee and ankle."""
 PARENTS = [1, 2, 1, 1, 2, 3, 4, 1, 2, 7, 8, 9, 10]
-CHANNELS = 9
+CHANNELS = 8
 _LENGTHS = np.array([np.inf, 0.7, 0.7, 0.56, 0.56, 0.5, 0.5, 1, 1, 0.84, 0.84, 0.82, 0.82])
 """From each point to its parent, in torsos."""
 _OTHER_SIDE = [0, *(1 + (np.arange(12) ^ 1))]
@@ -26,7 +26,7 @@ _SEEN = 0.1
 
 @dataclass(frozen=True, kw_only=True)
 class Joints(StoredStream):
-    """Gives batches of (clips, people, frames, 13, 9): place, bone, speed, the body's speed, and if seen."""
+    """Gives batches of (clips, people, frames, 13, 8): place, bone, speed, the body's climb, and if seen."""
 
     size: int = 0
 
@@ -61,18 +61,17 @@ class Joints(StoredStream):
         sample[:, :, -1, 2] = max((times[-1] - times[0]) / (len(times) - 1), 0.01)
         return sample
 
-    def finish(self, batch: Float[Tensor, "clips t p 14 3"]) -> Float[Tensor, "clips p t 13 9"]:
+    def finish(self, batch: Float[Tensor, "clips t p 14 3"]) -> Float[Tensor, "clips p t 13 8"]:
         batch = batch.transpose(1, 2)
         places, seen, step = batch[..., :2], batch[..., :-1, 2:] > 0.5, batch[..., -1:, 2:]
         if self.jitter:
             places, seen = _disturbed(places, seen, self.mirror)
             step = step * _uniform(step, 0.8, 1.25)
         speeds = torch.asinh(torch.gradient(places, dim=2)[0] / step) / 2
-        places, own, body = places[..., :-1, :], speeds[..., :-1, :], speeds[..., -1:, :]
+        # Travel is left out: recovered from one view it is too small, and a model would learn that.
+        places, own, climb = places[..., :-1, :], speeds[..., :-1, :], speeds[..., -1:, 1:]
         bones = (places - places[..., PARENTS, :]) * seen[..., PARENTS, :]
-        return (
-            torch.cat([places, 2 * bones, own, body.expand_as(own), torch.ones_like(own[..., :1])], -1) * seen
-        )
+        return torch.cat([places, 2 * bones, own, climb.expand_as(seen), seen], dim=-1) * seen
 
 
 def _torso(times: Times, points: Float[np.ndarray, "t 13 2"], seen: Bool[np.ndarray, "t 13"]) -> np.ndarray:
@@ -116,7 +115,7 @@ def _disturbed(
 
     places = places * _uniform(places, 0.85, 1.15, 2) + places.flip(-1) * _uniform(places, -0.12, 0.12, 2)
     noise = _uniform(places, -0.07, 0.07, 14, 2) + torch.randn_like(places) * _uniform(places, 0, 0.04)
-    # A camera that follows the person takes away their travel.
+    # A camera that follows the person may hide some of their climb.
     path = places[..., -1:, :] * _uniform(places, 0.3, 1.3, 2).clamp(max=1)
     places = torch.cat([places[..., :-1, :], path], dim=-2) + noise
 
