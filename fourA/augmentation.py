@@ -157,9 +157,10 @@ class _Run:
         self._advance(len(results) * counted)
         missing = {job.entry.name: place for place, job in wanted.items() if place not in results}
         work = partial(jobs.perform, self.records, self.plan.settings)
-        for job, entry in self.pool.run(work, [wanted[place] for place in missing.values()]):
-            entry = replace(job.entry, error=str(entry)) if isinstance(entry, WorkerDied) else entry
-            results[missing[entry.name]] = entry
+        for job, outcome in self.pool.run(work, [wanted[place] for place in missing.values()]):
+            if isinstance(outcome, WorkerDied):
+                outcome = replace(job.entry, error=str(outcome))
+            results[missing[job.entry.name]] = outcome
             self._advance(counted)
         return results
 

@@ -1,11 +1,13 @@
 """`Workers` on a Ray cluster, whose nodes all see the same folders."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from skeletal.errors import InputError
@@ -47,8 +49,10 @@ class Cluster:
 
         if not ray.is_initialized():
             self._connect()
-        task = ray.remote(num_cpus=1, max_retries=TRIES - 1, runtime_env={"env_vars": ONE_THREAD})(_work_in)
-        waiting, running = iter(jobs), {}
+        remote = ray.remote(num_cpus=1, max_retries=TRIES - 1, runtime_env={"env_vars": ONE_THREAD})
+        task: Any = remote(_work_in)
+        running: dict[ray.ObjectRef, Job] = {}
+        waiting = iter(jobs)
         while True:
             for job in islice(waiting, self._at_once - len(running)):
                 running[task.remote(Path.cwd(), function, job)] = job
@@ -66,12 +70,12 @@ class Cluster:
     def _connect(self) -> None:
         import ray
 
-        own = {}
+        own: dict[str, Any] = {}
         if self._address == LOCAL:
             self._connection.enter_context(on_loopback())
             own = {"num_cpus": self._cpus, "include_dashboard": False}
         try:
-            ray.init(self._address, log_to_driver=False, logging_level="error", **own)
+            ray.init(self._address, log_to_driver=False, logging_level=logging.ERROR, **own)
         except (ConnectionError, ValueError) as error:
             raise InputError(f"no Ray cluster at {self._address}: {str(error).splitlines()[0]}") from error
         self._connection.callback(ray.shutdown)
