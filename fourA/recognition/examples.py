@@ -79,7 +79,8 @@ def hold_out(examples: Sequence[Example], share: float, seed: int) -> tuple[list
     counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(classes)))
     for example in pool:
         counts[example.group][classes[example.clip.label]] += 1
-    total, taken, groups = np.sum(list(counts.values()), axis=0), np.zeros(len(classes)), set()
+    total, taken = np.sum(list(counts.values()), axis=0), np.zeros(len(classes))
+    groups: set[str] = set()
     for group in derive_rng(seed, "holdout").permutation(sorted(counts)).tolist():
         after = taken + counts[group]
         nearer = np.square(after - share * total).sum() <= np.square(taken - share * total).sum()

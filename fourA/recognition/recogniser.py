@@ -81,9 +81,11 @@ class Member:
     def save(self, path: Path) -> None:
         """Write its weights, with all else as their metadata."""
         spec, options = self.spec, self.options
-        seeing = {"model": options.model, "backbone": options.backbone, "crop": options.crop}
+        seeing: dict[str, Any] = {"model": options.model, "crop": options.crop, "shrink": options.shrink}
         seeing |= {"frames": spec.frames, "sampling": spec.sampling, "size": spec.stream.size or None}
-        seeing |= {"shrink": options.shrink, "hourglass": options.hourglass}
+        for name in {"backbone", "hourglass"} & vars(spec.stream).keys():
+            given = getattr(options, name)
+            seeing[name] = str(Path(given).resolve()) if given and Path(given).exists() else given
         about = {"version": FORMAT_VERSION, "options": seeing | {"people": options.people}}
         about |= {"classes": self.classes, "shape": self.shape, "span": self.span}
         state = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}

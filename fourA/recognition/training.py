@@ -99,6 +99,9 @@ def fit(
     classes = classes or sorted({example.clip.label for example in examples})
     if len(classes) < 2:
         raise InputError(f"training needs two classes or more, but every clip is labelled {classes[0]!r}")
+    spellings = {name.casefold(): name for name in classes}
+    if twin := next((name for name in classes if spellings[name.casefold()] != name), None):
+        raise InputError(f"the labels {twin!r} and {spellings[twin.casefold()]!r} differ only in letter case")
     check_detection(options)
     resolve_device(options.device)
     members = [replace(options, model=name) for name in options.members]
