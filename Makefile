@@ -1,7 +1,8 @@
-# bpy 4.5 exists only for Python 3.11.
-PYTHON ?= python3.11
+# Any Python that can install uv. uv then finds or fetches the one in .python-version.
+PYTHON ?= python3
+UV := .uv/bin/uv
 BIN := .venv/bin
-# What OpenCV and Blender load, by their Debian and Ubuntu names.
+# What Blender loads, by their Debian and Ubuntu names.
 LIBRARIES := libgl1 libglib2.0-0 libegl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1
 APT := apt-get update && apt-get install -y --no-install-recommends $(LIBRARIES)
 MOCAP ?= $(FOURA_TEST_DATA)/mocap
@@ -22,10 +23,14 @@ lint: install
 
 install: libraries .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[blender,dev]"
+.venv/installed: pyproject.toml constraints.txt .python-version | $(UV)
+	$(UV) venv --quiet --seed --allow-existing .venv
+	$(UV) pip install --quiet --python .venv --constraints constraints.txt --editable ".[dev]"
 	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet uv
 
 # The Khronos validator, for the export tests. Without npm they skip that check.
 .venv/node_modules: | .venv/installed

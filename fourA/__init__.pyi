@@ -14,11 +14,11 @@ from .detection import detect as detect
 from .detector_errors import measure_detector as measure_detector
 from .flow.options import FlowOptions as FlowOptions
 from .flow.training import train_flow as train_flow
-from .offline import prepare as prepare
 from .live import LiveClips as LiveClips
 from .matching.options import Episodes as Episodes
 from .matching.options import MatchOptions as MatchOptions
 from .matching.recognition import fewshot as fewshot
+from .offline import prepare as prepare
 from .options import DetectOptions as DetectOptions
 from .options import InputError as InputError
 from .options import MotionOutput as MotionOutput

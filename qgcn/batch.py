@@ -71,7 +71,7 @@ class Truth(NamedTuple):
     """1 where frames were close enough together to know velocity, contacts and flight."""
 
 
-def tensors(kind: type[Fields], **arrays: Any) -> Fields:
+def tensors[Fields: ("Observation", "Truth", "Prediction")](kind: type[Fields], **arrays: Any) -> Fields:
     """`kind` with its fields made from NumPy arrays."""
     return kind(**{name: torch.from_numpy(np.array(array, np.float32)) for name, array in arrays.items()})
 

@@ -114,7 +114,7 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     function: Callable[[Job], Result],
     jobs: Sequence[Job],
     workers: int | None = None,

@@ -34,12 +34,12 @@ Bottom = Literal["trousers", "jeans", "leggings", "shorts", "skirt"]
 Hair = Literal["bald", "cropped", "short", "full", "bob", "long"]
 
 
-def choose(rng: np.random.Generator, choices: tuple[T, ...]) -> T:
+def choose[T](rng: np.random.Generator, choices: tuple[T, ...]) -> T:
     """One of them."""
     return choices[rng.integers(len(choices))]
 
 
-def allowed(assets: Assets, items: Sequence[T]) -> tuple[T, ...]:
+def allowed[T](assets: Assets, items: Sequence[T]) -> tuple[T, ...]:
     """The second of every five is kept for testing."""
     return tuple(item for n, item in enumerate(items) if assets in ("all", "test" if n % 5 == 1 else "train"))
 

@@ -33,7 +33,7 @@ _TRAINING_KEYS = [n for n in _names(TrainOptions) if n not in (*_names(DetectOpt
 _AUGMENT_KEYS = [*_names(_Making), *_names(RenderOptions), "method", "fps", "image_size"]
 
 
-def made_of(kind: type[Options], values: Values) -> Options:
+def made_of[Options](kind: type[Options], values: Values) -> Options:
     """The options of this `kind`, from those of the `values` that it has."""
     return kind(**{name: values[name] for name in _names(kind) if name in values})
 

@@ -75,4 +75,6 @@ def _segment(options: RecoverOptions, clip: Clip) -> None:
 
 def _file(clip: Clip, options: RecoverOptions) -> Path:
     files = [clip.path, *filter(None, [options.lifter])]
-    return cache_file("units", files, RECOVERY_VERSION, _THRESHOLD, clip.start, clip.end, replace(options, device="auto"))
+    return cache_file(
+        "units", files, RECOVERY_VERSION, _THRESHOLD, clip.start, clip.end, replace(options, device="auto")
+    )
