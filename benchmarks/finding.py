@@ -1,10 +1,12 @@
 """How often the person is found, beside plain MediaPipe Holistic, with a contact sheet of who it was.
 
-python benchmarks/finding.py DATA/jhmdb --sheet sheet.jpg
+python benchmarks/finding.py DATA/jhmdb --sheet sheet.jpg --peer holistic-env/bin/python
 """
 
+from functools import partial
 from pathlib import Path
 
+import holistic
 import numpy as np
 import tyro
 from PIL import Image
@@ -29,21 +31,22 @@ def ours(path: Path) -> tuple[int, int, np.ndarray]:
     return len(footage.times), len(times), next(source_frames(found, times[[len(times) // 2]], TILE))
 
 
-def plain(path: Path) -> tuple[int, int]:
-    from mediapipe.python.solutions.holistic import Holistic
-
-    footage = open_footage(path)
-    with Holistic() as model:
-        pictures = footage.read(range(len(footage.times)), 1280)
-        return len(footage.times), sum(bool(model.process(p).pose_landmarks) for _, p in pictures)
+def plain(python: Path, path: Path) -> tuple[int, int]:
+    points = holistic.track(python, path)["points"]
+    return len(points), sum(map(bool, points))
 
 
-def main(folder: Path, /, sheet: Path | None = None, peer: bool = True, workers: int | None = None) -> None:
+def main(
+    folder: Path, /, sheet: Path | None = None, peer: Path | None = None, workers: int | None = None
+) -> None:
     """Print a row for each folder in `folder`, and one for all."""
     clips = find_clips(folder)
     paths, labels = [clip.path for clip in clips], np.array([clip.label for clip in clips])
     print("| detector | part | clips | with a motion | frames with the person |\n" + "| --- " * 5 + "|")
-    for name, detector in [("fourA", ours), ("MediaPipe Holistic", plain)][: 1 + peer]:
+    for name, detector in [
+        ("fourA", ours),
+        *([("MediaPipe Holistic", partial(plain, peer))] if peer else []),
+    ]:
         results = dict(run_jobs(detector, paths, workers))
         frames, found = np.array([results[path][:2] for path in paths]).T
         for part, rows in [*((label, labels == label) for label in np.unique(labels)), ("all", frames > 0)]:

@@ -25,7 +25,7 @@ def reference(path: Path) -> np.ndarray:
     return points[:, [markers.index(side + part) for part in PARTS for side in "LR"]]
 
 
-def mediapipe_error(video: Path, truth: np.ndarray) -> float:
+def mediapipe_error(peer, video: Path, truth: np.ndarray) -> float:
     footage = open_footage(video)
     with Holistic(smooth_landmarks=False) as model:
         results = [model.process(picture) for _, picture in footage.read(range(len(truth)), 1920)]
@@ -54,7 +54,7 @@ def main(folder: Path, /, seeds: int = 20, lifter: Path | None = None) -> None:
         sparse = np.mean(
             [foura_error(fourA.recover(video, options, seed=seed), truth) for seed in range(seeds)]
         )
-        rows[video.stem] = (mediapipe_error(video, truth), dense, sparse)
+        rows[video.stem] = (mediapipe_error(peer, video, truth), dense, sparse)
     for name, (theirs, dense, sparse) in (rows | {"mean": np.mean(list(rows.values()), axis=0)}).items():
         cells = (
             f"{theirs:.1f}",

@@ -1,6 +1,6 @@
 """What each stage of `foura recover` costs, in frames a second.
 
-python benchmarks/recovery_speed.py DATA/clips/sit_and_stand.mp4
+python benchmarks/recovery_speed.py DATA/clips/sit_and_stand.mp4 holistic-env/bin/python
 """
 
 import time

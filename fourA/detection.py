@@ -63,8 +63,8 @@ def detect_in(
     footage: Footage, options: DetectOptions, seed: int, progress: Progress | None = None
 ) -> list[Keypoints]:
     """`detect`, on footage that is already open."""
-    if find_spec("mediapipe") is None:
-        raise InputError("finding people in footage needs MediaPipe, and so Python 3.11 or 3.12")
+    if find_spec("ai_edge_litert") is None:
+        raise InputError("finding people in footage needs LiteRT, and so Python 3.14")
     from fourA.pose.tracks import track
 
     check_detection(options)

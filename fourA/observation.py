@@ -15,7 +15,7 @@ from skeletal.keypoint_files import load_people, parse_size
 from skeletal.keypoints import Keypoints
 from skeletal.parallel import Progress
 
-DETECTOR_VERSION = 1
+DETECTOR_VERSION = 2
 """Raise it when a change makes the detector find something else."""
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import logit
 
 from fourA.footage import Picture
-from fourA.pose.blazepose import Body, Region, look, propose
+from fourA.pose.blazepose import Body, look, propose
+from fourA.pose.networks import Region
 from skeletal.tracking import distance
 
 SURE = 0.9

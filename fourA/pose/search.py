@@ -8,8 +8,9 @@ import numpy as np
 
 from fourA.footage import Picture
 from fourA.pose import candidates
-from fourA.pose.blazepose import Body, Region, look
+from fourA.pose.blazepose import Body, look
 from fourA.pose.candidates import LEAP, SURE, alike, apart, confirmed, moved, settle
+from fourA.pose.networks import Region
 from fourA.pose.painting import clothes, without
 from skeletal.keypoints import in_picture
 

@@ -89,11 +89,14 @@ def _sight(
 
 
 def _with_parts(shots: Iterator[Shot], times: Times) -> Iterator[tuple[int, int, Float[np.ndarray, "133 4"]]]:
-    last: dict[int, float] = {}
+    last: dict[int, tuple[float, parts.Hands]] = {}
     for frame, person, picture, body in shots:
-        continues = times[frame] - last.get(person, -np.inf) < MAX_TRACKING_STEP
-        last[person] = times[frame]
-        yield frame, person, parts.describe(picture, body, person, continues)
+        time, hands = last.get(person, (-np.inf, (None, None)))
+        table, hands = parts.describe(
+            picture, body, hands if times[frame] - time < MAX_TRACKING_STEP else (None, None)
+        )
+        last[person] = times[frame], hands
+        yield frame, person, table
 
 
 def _top_down(
