@@ -13,6 +13,8 @@ from pathlib import Path
 
 import tyro
 
+from engine_bridge.blender import environment as blender
+
 # Runs a command as its entry point does, with a stopwatch around the function that it calls.
 LAUNCHER = """
 import importlib, sys, time
@@ -63,12 +65,12 @@ def cases(scale: int) -> list[Case]:
     """Training takes few steps here, so those rows show start-up and preparation, not a whole run."""
     keys, steps = ",".join(map(str, range(0, 1000 * scale, 10))), f"--steps {5 * scale} --batch 8"
     augment, res = "foura augment clips/train --sparse res --out synthetic", "--sparse res"
-    blender, holistic = PEERS
+    converter, holistic = PEERS
     return [
         Case("help", "", "foura --help"),
         Case("prepare", "", "foura prepare --backbone None"),
         Case("demo", "", "foura demo"),
-        Case("convert", "1,000 frames", "foura convert long.bvh --out a.bvh", peer=blender),
+        Case("convert", "1,000 frames", "foura convert long.bvh --out a.bvh", peer=converter),
         Case("convert-glb", "1,000 frames", "foura convert long.bvh --out a.glb"),
         Case("interpolate", "1,000 frames", f"foura interpolate long.bvh --out b.bvh --frames {keys}"),
         Case("detect", "15 frames", "foura detect video.mp4 --out a.npz", peer=holistic),
@@ -119,15 +121,13 @@ def cases(scale: int) -> list[Case]:
 
 
 def measure(arguments: list[str], folder: Path) -> dict[str, float]:
-    """Run Python in `folder` with an empty cache. Memory is the peak of its largest process."""
+    """Run a program in `folder` with an empty cache. Memory is the peak of its largest process."""
     (folder / "seconds").write_text("nan")
     with tempfile.TemporaryDirectory(dir=folder) as cache, (folder / "log").open("w") as log:
         # An installed package has its bytecode.
         environment = os.environ | {"FOURA_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
         began = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, *arguments], cwd=folder, env=environment, stdout=log, stderr=log
-        )
+        child = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - began
     if status:
@@ -137,12 +137,15 @@ def measure(arguments: list[str], folder: Path) -> dict[str, float]:
     return {"command": seconds, "function": function, "cpu": usage.ru_utime + usage.ru_stime, "MB": megabytes}
 
 
-def run(case: Case, folder: Path) -> dict[str, float]:
+def run(case: Case, folder: Path, holistic: Path | None) -> dict[str, float]:
     """The case's figures, and its peer's time."""
     words = case.line.split()
     function = case.function or f"fourA:{words[1].replace('-', '_')}" * (case.name != "help")
-    figures = measure(["-c", LAUNCHER, function, *words], folder)
-    return figures | ({"peer": measure(["-c", PEERS[case.peer]], folder)["command"]} if case.peer else {})
+    figures = measure([sys.executable, "-c", LAUNCHER, function, *words], folder)
+    if not (code := PEERS.get(case.peer)) or not (holistic or "bpy" in code):
+        return figures
+    peer = blender.command(code) if "bpy" in code else [str(holistic and holistic.absolute()), "-c", code]
+    return figures | {"peer": measure(peer, folder)["command"]}
 
 
 def _cell(runs: list[dict[str, float]], key: str) -> str:
@@ -150,13 +153,16 @@ def _cell(runs: list[dict[str, float]], key: str) -> str:
     return " / ".join(f"{value:.{0 if value > 10 else 1 if value > 1 else 2}f}" for value in values)
 
 
-def main(data: Path, /, only: tuple[str, ...] = (), scales: tuple[int, ...] = (1, 10)) -> None:
+def main(
+    data: Path, /, only: tuple[str, ...] = (), scales: tuple[int, ...] = (1, 10), holistic: Path | None = None
+) -> None:
     """Print a table, with a figure for each scale in each cell.
 
     Args:
         data: The folder of test data.
         only: The rows to run, by their names in the table; by default all.
         scales: Sizes of the input, from 1 to 10.
+        holistic: The Python of an environment that has MediaPipe; see holistic.py.
     """
     names, failed = [case.name for case in cases(1)], False
     if unknown := set(only) - set(names):
@@ -178,13 +184,15 @@ def main(data: Path, /, only: tuple[str, ...] = (), scales: tuple[int, ...] = (1
             if case.name not in wanted:
                 continue
             try:
-                runs = [run(cases(n)[place], folders[n]) for n in (scales if case.small else scales[:1])]
+                runs = [
+                    run(cases(n)[place], folders[n], holistic) for n in (scales if case.small else scales[:1])
+                ]
             except RuntimeError as error:
                 failed = True
                 print(f"| {case.name} | failed: {error} |", flush=True)
                 continue
             cells = [_cell(runs, key) for key in ("command", "function", "cpu", "MB", "peer")]
-            cells[-1] += f" ({case.peer})" * bool(case.peer)
+            cells[-1] += f" ({case.peer})" * bool(cells[-1])
             print("|", " | ".join([case.name, case.small, *cells]), "|", flush=True)
     sys.exit(failed)
 

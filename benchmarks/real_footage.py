@@ -1,16 +1,15 @@
 """3D error on real video: Pose2Sim's triangulated points against fourA and against MediaPipe's own 3D.
 
-python benchmarks/real_footage.py DATA/pose2sim
+python benchmarks/real_footage.py DATA/pose2sim holistic-env/bin/python
 """
 
 from pathlib import Path
 
+import holistic
 import numpy as np
 import tyro
-from mediapipe.python.solutions.holistic import Holistic
 
 import fourA
-from fourA.footage import open_footage
 from skeletal import metrics, skeleton
 
 PARTS = ("Shoulder", "Elbow", "Wrist", "Hip", "Knee", "Ankle")
@@ -25,11 +24,8 @@ def reference(path: Path) -> np.ndarray:
     return points[:, [markers.index(side + part) for part in PARTS for side in "LR"]]
 
 
-def mediapipe_error(peer, video: Path, truth: np.ndarray) -> float:
-    footage = open_footage(video)
-    with Holistic(smooth_landmarks=False) as model:
-        results = [model.process(picture) for _, picture in footage.read(range(len(truth)), 1920)]
-    points = np.array([[(p.x, p.y, p.z) for p in result.pose_world_landmarks.landmark] for result in results])
+def mediapipe_error(peer: Path, video: Path, truth: np.ndarray) -> float:
+    points = np.array(holistic.track(peer, video, len(truth), smooth=False)["points"])
     return 1000 * metrics.aligned_error(points[:, MEDIAPIPE_LIMBS], truth).mean()
 
 
@@ -40,7 +36,7 @@ def foura_error(recovery: "fourA.Recovery", truth: np.ndarray) -> float:
     return 1000 * metrics.aligned_error(motion.positions()[:, skeleton.LIMB_JOINTS], truth[frames]).mean()
 
 
-def main(folder: Path, /, seeds: int = 20, lifter: Path | None = None) -> None:
+def main(folder: Path, peer: Path, /, seeds: int = 20, lifter: Path | None = None) -> None:
     """Print the Procrustes-aligned error of the 12 limb joints, in millimetres."""
     truth = reference(folder / "reference.trc")
     print(

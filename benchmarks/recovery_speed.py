@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import holistic
 import numpy as np
 import tyro
-from mediapipe.python.solutions.holistic import Holistic
 
 import dsi
 import fourA
 import qgcn
-from fourA.footage import open_footage
 from qgcn.estimate import estimate
 from qgcn.refinement import refine
 from qgcn.weights import load_network
@@ -30,18 +29,14 @@ def report(name: str, frames: int, work: Callable[[], object], repeats: int = 3)
     print(f"| {name} | {frames} | {frames / np.median(seconds):.0f} |", flush=True)
 
 
-def main(video: Path, /, end: float = 10) -> None:
+def main(video: Path, peer: Path, /, end: float = 10) -> None:
     """Time the stages on the first `end` seconds of `video`, and lifting also on those repeated 30 times."""
-    footage, keypoints = open_footage(video, end=end), fourA.detect(video, end=end)[0]
+    keypoints = fourA.detect(video, end=end)[0]
     count = len(keypoints)
 
-    def holistic() -> None:
-        with Holistic() as model:
-            for _, picture in footage.read(range(count), max(footage.size)):
-                model.process(picture)
-
     print("| stage | frames | frames/s |\n| --- | --- | --- |")
-    report("MediaPipe Holistic alone", count, holistic, 1)
+    rate = count / holistic.track(peer, video, count)["seconds"]
+    print(f"| MediaPipe Holistic alone | {count} | {rate:,.0f} |")
     report("detection", count, lambda: fourA.detect(video, end=end), 1)
     keypoints = keypoints.take(keypoints.found)
     count, guess, keys = len(keypoints), estimate(load_network(), keypoints), qgcn.lift(keypoints)
