@@ -29,8 +29,9 @@ def load_engine(name: EngineName) -> Engine:
             return raster
         case "blender":
             from engine_bridge import blender
+            from engine_bridge.blender.environment import require_bpy
 
-            blender.require_bpy("the blender engine")
+            require_bpy("the blender engine")
             return blender
         case "fivem":
             from engine_bridge import fivem

@@ -71,7 +71,6 @@ def add_image(name: str, pixels: Float[np.ndarray, "height width 3"], linear: bo
 def add_material(name: str, texture: Float[np.ndarray, "side side 3"], roughness: float, gloss: float) -> Any:
     """A material with this sRGB texture."""
     material = bpy.data.materials.new(name)
-    material.use_nodes = True
     tree = material.node_tree
     shader, picture = tree.nodes["Principled BSDF"], tree.nodes.new("ShaderNodeTexImage")
     picture.image = add_image(name, texture)

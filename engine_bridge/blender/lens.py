@@ -4,12 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import UInt8
 from scipy.ndimage import map_coordinates
 
+from engine_bridge.blender.messages import Rgba
 from skeletal.camera import Camera
-
-Rgba = UInt8[np.ndarray, "height width 4"]
 
 
 def pinhole(camera: Camera) -> tuple[Camera, Callable[[Rgba], Rgba]]:

@@ -4,16 +4,12 @@ import atexit
 import os
 import pickle
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
 
-from engine_bridge.blender.lens import Rgba
-from engine_bridge.scene import Scene
+from engine_bridge.blender import environment
+from engine_bridge.blender.messages import RenderRequest, Rgba
 from skeletal.errors import InputError
 
 
@@ -21,27 +17,17 @@ class BlenderError(InputError):
     """Blender failed on one request. The next one starts it again."""
 
 
-@dataclass(frozen=True)
-class RenderRequest:
-    """Answered by one RGBA picture a frame."""
-
-    scene: Scene
-    samples: int
-    blend: Path | None = None
-
-
-def require_bpy(purpose: str) -> None:
-    """Raise unless Blender's module is installed."""
-    if find_spec("bpy") is None:
-        raise InputError(f"{purpose} needs the blender extra, on Python 3.11: pip install 'foura[blender]'")
+def ended_early(status: int, log: bytes) -> BlenderError:
+    """The error for a Blender that gave no answer, with the last line that it printed."""
+    last = log.decode(errors="replace").strip().splitlines()[-1:]
+    return BlenderError(": ".join([f"Blender ended early, with status {status}", *last]))
 
 
 class Worker:
     """One Blender. It answers each request with pictures and then None, or with an error's text."""
 
-    def __init__(
-        self, command: tuple[str, ...] = (sys.executable, "-P", "-m", "engine_bridge.blender.worker")
-    ) -> None:
+    def __init__(self, code: str = "from engine_bridge.blender.worker import main; main()") -> None:
+        command = environment.command(code)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
@@ -71,8 +57,7 @@ class Worker:
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             status = self.process.wait()
             self._log.seek(0)
-            last = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-            raise BlenderError(": ".join([f"Blender ended early, with status {status}", *last])) from error
+            raise ended_early(status, self._log.read()) from error
         finally:
             if not finished:
                 self.close()

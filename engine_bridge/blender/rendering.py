@@ -11,8 +11,7 @@ import numpy as np
 from PIL import Image
 
 from engine_bridge.blender import world
-from engine_bridge.blender.lens import Rgba
-from engine_bridge.blender.process import RenderRequest
+from engine_bridge.blender.messages import RenderRequest, Rgba
 from engine_bridge.blender.regions import FEATHER, Region, changed_frames, changed_regions
 from engine_bridge.scene import Scene
 

@@ -1,4 +1,4 @@
-"""The Blender process: `python -m engine_bridge.blender.worker`, started by `process.Worker`."""
+"""The Blender process that `process.Worker` starts."""
 
 import os
 import pickle
@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from engine_bridge.blender.process import RenderRequest
+from engine_bridge.blender.messages import RenderRequest
 
 
 def _answers(request: RenderRequest, scratch: Path) -> Iterator[Any]:
@@ -31,7 +31,8 @@ def serve(requests: BinaryIO, answers: BinaryIO) -> None:
                 answers.flush()
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Serve over standard input and output."""
     # Blender prints its progress on standard output, which must carry only the answers.
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -96,7 +96,6 @@ def _add_light(scene: Scene) -> None:
     blocks.add_object("Sun", sun).rotation_quaternion = _aim(light.direction)
 
     world = bpy.context.scene.world = bpy.data.worlds.new("Sky")
-    world.use_nodes = True
     world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 128
     nodes, link = world.node_tree.nodes, world.node_tree.links.new
     sky, turn = nodes.new("ShaderNodeTexEnvironment"), nodes.new("ShaderNodeMapping")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from engine_bridge.blender import require_bpy
+from engine_bridge.blender.environment import require_bpy
 from engine_bridge.exports import fbx, gltf
 from engine_bridge.fivem import ycd
 from skeletal.errors import InputError, naming
@@ -41,9 +41,10 @@ def _suffix(path: Path) -> str:
 def check_export(path: Path | str) -> None:
     """Raise now, before any long work, if `export` would refuse `path` or lacks an extra for it."""
     path = Path(path)
-    if (suffix := _suffix(path)) == ".fbx":
-        require_bpy(f"{path}: FBX")
+    suffix = _suffix(path)
     require_writable(path, _FORMATS[suffix].is_ours)
+    if suffix == ".fbx":
+        require_bpy(f"{path}: FBX")
 
 
 def export(motion: Motion, path: Path | str, seed: int = 0) -> None:

@@ -1,25 +1,25 @@
-"""The Blender process of `fbx.encode`, which gives it the arguments of `convert`."""
+"""The part of `fbx.encode` that runs in Blender."""
 
-import os
-import sys
+from pathlib import Path
 
 import bpy
 
 from engine_bridge.blender.blocks import set_timing
 
 
-def convert(source: str, result: str, take: str, frames: str, fps: str) -> None:
+def convert(source: Path, take: str, frames: int, fps: float) -> bytes:
     """Turn a .glb with one key a second into an .fbx at `fps`."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
     bpy.context.scene.name = take
-    set_timing(int(frames), 1.0)
-    bpy.ops.import_scene.gltf(filepath=source, disable_bone_shape=True, merge_vertices=True)
-    set_timing(int(frames), float(fps))
+    set_timing(frames, 1.0)
+    bpy.ops.import_scene.gltf(filepath=str(source), disable_bone_shape=True, merge_vertices=True)
+    set_timing(frames, fps)
     # The exporter tells embedded textures apart by their paths.
     for image in bpy.data.images:
         image.filepath_raw = f"{image.name}.png"
+    result = source.with_suffix(".fbx")
     bpy.ops.export_scene.fbx(
-        filepath=result,
+        filepath=str(result),
         add_leaf_bones=False,
         apply_scale_options="FBX_SCALE_UNITS",
         mesh_smooth_type="FACE",
@@ -29,9 +29,4 @@ def convert(source: str, result: str, take: str, frames: str, fps: str) -> None:
         path_mode="COPY",
         embed_textures=True,
     )
-
-
-if __name__ == "__main__":
-    convert(*sys.argv[1:])
-    # Blender's own shutdown can hang, and has nothing left to save.
-    os._exit(0)
+    return result.read_bytes()

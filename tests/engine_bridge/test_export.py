@@ -14,7 +14,7 @@ import pygltflib
 import pytest
 
 from engine_bridge import EXPORT_SUFFIXES, check_export, export
-from engine_bridge.blender import process
+from engine_bridge.blender import environment
 from engine_bridge.exports import fbx
 from engine_bridge.exports.fitting import fitted_character
 from engine_bridge.people.skinning import skin, skin_transforms
@@ -24,7 +24,7 @@ from skeletal.errors import InputError
 from skeletal.motion import Motion
 from skeletal.retarget import load_motion
 
-needs_blender = pytest.mark.skipif(find_spec("bpy") is None, reason="the blender extra is not installed")
+needs_blender = pytest.mark.skipif(find_spec("uv") is None, reason="the blender extra is not installed")
 
 # Imports a file at the importer's defaults, samples it, and exports it again as a user would.
 IMPORT = """
@@ -82,7 +82,7 @@ def test_blender_imports_the_same_joints_and_skin(suffix, awkward, tmp_path):
         kept = np.delete(np.arange(len(expected)), [5, 6, 7])
         expected, seconds = expected.take(kept), np.take(seconds, kept).tolist()
     words = [path, json.dumps(seconds), json.dumps(skeleton.NAMES)]
-    subprocess.run([sys.executable, "-c", IMPORT, *words], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*environment.command(IMPORT), *words], check=True, stdout=subprocess.DEVNULL)
     seen = np.load(f"{path}.npz")
 
     error = np.linalg.norm(seen["joints"] - expected.positions(), axis=-1).max()
@@ -102,13 +102,13 @@ def test_blender_imports_the_same_joints_and_skin(suffix, awkward, tmp_path):
 
 @pytest.mark.parametrize("frames", [slice(None), slice(1)])
 def test_the_khronos_validator_finds_nothing(frames, awkward, tmp_path):
-    environment = os.environ | {"NODE_PATH": str(Path(sys.prefix, "node_modules"))}
+    variables = os.environ | {"NODE_PATH": str(Path(sys.prefix, "node_modules"))}
     probe = ["node", "-e", "require.resolve('gltf-validator')"]
-    if not shutil.which("node") or subprocess.run(probe, env=environment, capture_output=True).returncode:
+    if not shutil.which("node") or subprocess.run(probe, env=variables, capture_output=True).returncode:
         pytest.skip("needs node, and: npm install --prefix .venv gltf-validator")
     for seed in range(2):
         export(awkward.take(frames), tmp_path / "a.glb", seed)
-        output = subprocess.check_output(["node", "-e", VALIDATE, tmp_path / "a.glb"], env=environment)
+        output = subprocess.check_output(["node", "-e", VALIDATE, tmp_path / "a.glb"], env=variables)
         report = json.loads(output)
         assert report["issues"]["messages"] == []
         assert (report["info"]["animationCount"], report["info"]["hasSkins"]) == (1, True)
@@ -162,8 +162,7 @@ def test_a_clothed_body_fits_other_producers_rigs(data):
 
 
 @pytest.mark.parametrize("suffix", EXPORT_SUFFIXES)
-def test_other_files_are_left_alone(suffix, awkward, tmp_path, monkeypatch):
-    monkeypatch.setattr(process, "find_spec", lambda _: True)
+def test_other_files_are_left_alone(suffix, awkward, tmp_path):
     path = tmp_path / f"mine{suffix.upper()}"
     path.write_text("about fourA")
     with pytest.raises(InputError, match="not written by fourA"):
@@ -176,17 +175,19 @@ def test_what_cannot_be_written_is_refused_first(awkward, tmp_path, monkeypatch)
         check_export(tmp_path / "a.xml")
     with pytest.raises(InputError, match=r"a\.glb: .*no length"):
         export(replace(awkward, offsets=np.zeros((54, 3))), tmp_path / "a.glb")
-    monkeypatch.setattr(process, "find_spec", lambda _: None)
+    monkeypatch.setattr(environment, "FOLDER", tmp_path / "blender")
+    monkeypatch.setattr(environment, "find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"a\.fbx: .*foura\[blender\]"):
         check_export(tmp_path / "a.fbx")
     assert not any(tmp_path.iterdir())
 
 
+@needs_blender
 @pytest.mark.parametrize("status", [0, 3])
 def test_a_blender_that_writes_nothing_is_an_error(status, awkward, tmp_path, monkeypatch):
-    monkeypatch.setattr(process, "find_spec", lambda _: True)
-    ended = subprocess.CompletedProcess([], status, stderr=b"starting\nno memory\n")
-    monkeypatch.setattr(fbx.subprocess, "run", lambda *_, **__: ended)
-    with pytest.raises(InputError, match=rf"a\.fbx: Blender wrote no FBX.* {status}: no memory$"):
+    script = tmp_path / "failing.py"
+    script.write_text(f"import sys; sys.stderr.write('starting\\nno memory\\n'); sys.exit({status})")
+    monkeypatch.setattr(fbx, "_WORKER", script)
+    with pytest.raises(InputError, match=rf"a\.fbx: Blender ended early.* {status}: no memory$"):
         export(awkward, tmp_path / "a.fbx")
-    assert not any(tmp_path.iterdir())
+    assert list(tmp_path.iterdir()) == [script]

@@ -1,12 +1,12 @@
 import json
 import subprocess
-import sys
 from dataclasses import replace
 
 import bvhio
 import numpy as np
 import pytest
 
+from engine_bridge.blender.environment import command
 from skeletal import rotations as rot
 from skeletal import skeleton
 from skeletal.bvh import read_bvh, write_bvh
@@ -51,9 +51,7 @@ def test_bvhio_gives_our_joint_positions(written):
 
 def test_blender_at_its_defaults_gives_our_joint_positions(written, tmp_path):
     motion, path = written
-    subprocess.run(
-        [sys.executable, "-c", BLENDER, path, tmp_path / "out.json"], check=True, capture_output=True
-    )
+    subprocess.run([*command(BLENDER), path, tmp_path / "out.json"], check=True, capture_output=True)
     theirs = np.array(
         [[f[name] for name in skeleton.NAMES] for f in json.loads((tmp_path / "out.json").read_text())]
     )
