@@ -3,13 +3,13 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 # What Blender loads, by their Debian and Ubuntu names.
-LIBRARIES := libgl1 libglib2.0-0 libegl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1
+LIBRARIES := libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1
 APT := apt-get update && apt-get install -y --no-install-recommends $(LIBRARIES)
 MOCAP ?= $(FOURA_TEST_DATA)/mocap
 
 .PHONY: demo test lint install libraries weights
 
-demo: install
+demo: .venv/installed
 	$(BIN)/foura demo --out demo
 
 test: install .venv/node_modules
@@ -22,6 +22,7 @@ lint: install
 	$(BIN)/lint-imports
 
 install: libraries .venv/installed
+	$(BIN)/python -m engine_bridge.blender
 
 .venv/installed: pyproject.toml constraints.txt .python-version | $(UV)
 	$(UV) venv --quiet --seed --allow-existing .venv

@@ -1,8 +1,6 @@
 """Whether the engines and the labels show the same thing: python benchmarks/render_agreement.py."""
 
-import multiprocessing
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -10,11 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tyro
+from render_in_blender import SCRIPT
 
 from engine_bridge import RenderOptions, Scene, blender, raster, read_labels, sample_scene
+from engine_bridge.blender.calls import call
 from engine_bridge.labels import write_labels
 from fourA.demo_motions import demo_motions
-from skeletal import skeleton
 
 ENGINES = {"raster": raster.frames, "blender": blender.frames}
 
@@ -42,26 +41,10 @@ def masks(folder: Path) -> None:
         print(f"| Mask IoU, {a} and {b} | {np.sum(found[a] & found[b]) / np.sum(found[a] | found[b]):.3f} |")
 
 
-def blender_joints(scene: Scene) -> np.ndarray:
-    """The pixels at which Blender's own camera sees its own armature."""
-    import bpy
-    from bpy_extras.object_utils import world_to_camera_view
-
-    from engine_bridge.blender import world
-
-    rig, stage, places = world.build(scene)[0].parent, bpy.context.scene, []
-    for frame in range(len(scene)):
-        stage.frame_set(frame)
-        heads = (rig.matrix_world @ rig.pose.bones[name].head for name in skeleton.NAMES)
-        places.append([world_to_camera_view(stage, stage.camera, head)[:2] for head in heads])
-    return np.abs(np.array(places) - (0, 1)) * scene.camera.size
-
-
 def joints(folder: Path) -> None:
     """The labelled pixels against two projections that share no code with ours."""
     scene, labels = staged('[camera]\nmovement = "handheld"', "kick", 20, folder)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        miss = pool.submit(blender_joints, scene).result() - labels["joints_2d"][:, 0]
+    miss = call(SCRIPT, "blender_joints", scene) - labels["joints_2d"][:, 0]
     print(f"| Worst joint against Blender's armature and camera, px | {np.hypot(*miss.T).max():.4f} |")
     _, labels = staged('[camera]\nmovement = "handheld"\ndistortion = -0.2', "kick", 20, folder)
     lens = labels["intrinsics"], labels["distortion"]

@@ -2,48 +2,22 @@
 
 Workbench draws the character alone at Blender's defaults, as one animation, and its start-up is not counted.
 The raster engine's time is the whole of `render`, from starting its workers to the last finished file.
+Workbench needs OpenGL: without a GPU, Debian's libegl1 and libgl1-mesa-dri.
 """
 
-import multiprocessing
-import os
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import tyro
+from render_in_blender import SCRIPT, cost
 
 import engine_bridge
-from engine_bridge import RenderOptions, Scene
+from engine_bridge import RenderOptions
+from engine_bridge.blender.calls import call
 from fourA.demo_motions import demo_motions
 
 MOVING = '[camera]\nmovement = "handheld"\n'
-
-
-def cost(work: Callable[[], object]) -> np.ndarray:
-    """Seconds by the clock, and seconds of CPU in this process and those that it started."""
-    before = time.perf_counter(), sum(os.times()[:4])
-    work()
-    return np.subtract((time.perf_counter(), sum(os.times()[:4])), before)
-
-
-def workbench(scene: Scene, folder: Path) -> np.ndarray:
-    """The `cost` of one frame. It runs in a process of its own, whose chatter it silences."""
-    import bpy
-
-    from engine_bridge.blender import world
-
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    world.build(scene)
-    bpy.data.batch_remove([item for item in bpy.data.objects if item.name in ("Floor", "Room", "Props")])
-    render = bpy.context.scene.render
-    render.engine, render.filepath = "BLENDER_WORKBENCH", str(folder / "workbench.mp4")
-    render.image_settings.file_format, render.ffmpeg.format, render.ffmpeg.codec = "FFMPEG", "MPEG4", "H264"
-    bpy.ops.render.render()
-    return cost(lambda: bpy.ops.render.render(animation=True)) / len(scene)
 
 
 def raster(options: RenderOptions, folder: Path, workers: int | None) -> np.ndarray:
@@ -72,8 +46,7 @@ def main(
             still = RenderOptions(views=count, size=size)
             moving = RenderOptions(max(2, count // 2), size=size, scene=warm_up.scene, labels=("all",))
             scene = engine_bridge.sample_scene(demo_motions(0.2 + 1.8 * share)["jumping_jack"], still)
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                plain = pool.submit(workbench, scene, folder).result()
+            plain = call(SCRIPT, "workbench", scene, folder)
             for engine, frame in (
                 ("Workbench", plain),
                 ("raster", raster(still, folder / "out", workers)),

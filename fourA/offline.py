@@ -4,7 +4,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import engine_bridge
+from engine_bridge import blender
+from engine_bridge.engines import require_engine
+from engine_bridge.options import EngineName
 from fourA.demo_motions import demo_motions
 from fourA.detection import check_detection
 from fourA.options import DetectOptions, RenderOptions
@@ -19,10 +24,15 @@ def prepare(
     options: DetectOptions | None = None,
     backbone: str | None = TrainOptions.backbone,
     progress: Progress | None = None,
+    engine: EngineName = "raster",
 ) -> list[str]:
-    """Compile the renderer, and download the pose model's weights and the `backbone`. Names what is ready."""
+    """Compile the renderer, and download the pose model's weights and the `backbone`. Names what is ready.
+
+    The blender `engine` is installed too, and shown to work on one frame.
+    """
     options = options or DetectOptions()
     check_detection(options)
+    require_engine(engine)
     ready = [f"the {options.pose} pose model"]
     if backbone:
         from fourA.recognition.streams.features import load_backbone
@@ -38,4 +48,8 @@ def prepare(
             engine_bridge.film(scene, Path(folder) / "view.mp4", filming)
             if progress:
                 progress(view + 1, _VIEWS)
-    return [*ready, "the renderer"]
+    ready.append("the renderer")
+    if engine == "blender":
+        list(blender.frames(scene.at(np.zeros(1)), samples=1))
+        ready.append("Blender")
+    return ready

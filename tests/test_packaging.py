@@ -19,7 +19,10 @@ for name in {PACKAGES}:
     assert package.__file__.startswith(os.environ["PYTHONPATH"])
     for module in pkgutil.walk_packages(package.__path__, name + "."):
         if ".bake." not in module.name and not module.name.endswith("__main__"):
-            importlib.import_module(module.name)
+            try:
+                importlib.import_module(module.name)
+            except ModuleNotFoundError as error:
+                assert error.name == "bpy", error
 """
 
 
@@ -51,6 +54,15 @@ def test_the_demo_runs(installed):
     outcome = json.loads(python(installed, "from fourA.cli import main; main()", "demo", "--json"))
     assert (outcome["videos"], outcome["failed"]) == (32, [])
     assert outcome["accuracy"]["real+synthetic"] > max(outcome["accuracy"]["real"], 0.75)
+
+
+def test_blender_takes_our_packages_from_the_wheel_and_nothing_beside_them(installed):
+    code = "import subprocess, sys; from engine_bridge.blender.environment import command; "
+    inside = "import json, sys; from engine_bridge.blender import rendering; "
+    inside += "print(json.dumps([rendering.__file__, sys.path]), flush=True)"
+    output = python(installed, code + "subprocess.run(command(sys.argv[1]), check=True)", inside)
+    file, path = json.loads(output.splitlines()[0])
+    assert Path(file).is_relative_to(installed) and str(installed) not in path
 
 
 def test_the_commands_start_without_heavy_libraries(installed):

@@ -1,1 +1,1 @@
-"""Makes the files in `engine_bridge/data`: `python -m engine_bridge.bake`, which needs anny and bpy."""
+"""Makes the files in `engine_bridge/data`: `python -m engine_bridge.bake`, which needs anny and Blender."""

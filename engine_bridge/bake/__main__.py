@@ -1,13 +1,10 @@
 """Bake the body from Anny, and copy the CC0 panoramas that come with Blender."""
 
-import shutil
-from pathlib import Path
-
-import bpy
 import numpy as np
 from scipy.stats import qmc
 
 from engine_bridge.bake import makehuman, posing, surface, tailoring
+from engine_bridge.blender.calls import call
 from engine_bridge.people.body import BODY_FILE, FORMAT_VERSION, TRAITS
 from engine_bridge.sky import BUNDLED_PHOTOS
 from skeletal.files import write_npz
@@ -61,9 +58,8 @@ def bake_body() -> None:
 
 def copy_panoramas() -> None:
     """Put Blender's world HDRIs beside the body."""
-    source = Path(bpy.utils.system_resource("DATAFILES")) / "studiolights" / "world"
     for photo in BUNDLED_PHOTOS:
-        shutil.copyfile(source / photo.name, photo)
+        photo.write_bytes(call(surface.IN_BLENDER, "panorama", photo.name))
 
 
 if __name__ == "__main__":

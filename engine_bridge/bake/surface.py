@@ -1,17 +1,19 @@
 """The light mesh in MakeHuman's A-pose: skin, eyes, a skirt and long hair, each tied to the full template."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-import bpy
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from scipy import sparse
 from scipy.spatial import cKDTree
 
 from engine_bridge.bake import makehuman
+from engine_bridge.blender.calls import call
 from engine_bridge.people.body import Zone
 from skeletal.skeleton import INDEX, JOINT_COUNT
 
+IN_BLENDER = Path(__file__).with_name("in_blender.py")
 Vertices = Float[np.ndarray, "vertices 3"]
 Faces = Int[np.ndarray, "faces 3"]
 
@@ -57,30 +59,6 @@ def light_mesh() -> Surface:
     )
 
 
-def _decimated(
-    vertices: Vertices, polygons: np.ndarray, budgets: list[tuple[Bool[np.ndarray, " vertices"], int]]
-) -> tuple[Vertices, Faces]:
-    """Triangles, with each of the regions in `budgets` reduced to about its number of them."""
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    mesh = bpy.data.meshes.new("part")
-    mesh.from_pydata(vertices.tolist(), [], polygons.tolist())
-    part = bpy.data.objects.new("part", mesh)
-    bpy.context.collection.objects.link(part)
-    bpy.context.view_layer.objects.active = part
-    original = cKDTree(vertices)
-    for region, budget in budgets:
-        inside = region[original.query([vertex.co for vertex in mesh.vertices])[1]]
-        for item in (*mesh.vertices, *mesh.edges, *mesh.polygons):
-            item.select = bool(inside[list(getattr(item, "vertices", [item.index]))].all())
-        count = sum(len(polygon.vertices) - 2 for polygon in mesh.polygons if polygon.select)
-        bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.decimate(ratio=budget / count, use_symmetry=True, symmetry_axis="X")
-        bpy.ops.object.mode_set(mode="OBJECT")
-    mesh.calc_loop_triangles()
-    used, faces = np.unique([triangle.vertices[:] for triangle in mesh.loop_triangles], return_inverse=True)
-    return np.array([vertex.co for vertex in mesh.vertices])[used], faces.reshape(-1, 3)
-
-
 def _tied(vertices: Vertices, faces: Faces, group: str, kind: Zone, neighbours: int = 3) -> Surface:
     candidates = np.unique(makehuman.quads(group))
     distances, nearest = cKDTree(makehuman.template()[candidates]).query(vertices, neighbours)
@@ -103,13 +81,15 @@ def _skin() -> Surface:
         vertices[hidden] = (mean @ vertices)[hidden]
     head, hands, feet = y > 0.6, (x > 0.39) & (z > 0.16), y < -0.75
     budgets = [(head, 1500), (hands, 1400), (feet, 360), (~(head | hands | feet), 3600)]
-    return _tied(*_decimated(vertices, faces, budgets), "body", Zone.SKIN)
+    vertices, faces = call(IN_BLENDER, "decimated", vertices, faces, budgets)
+    return _tied(vertices, faces, "body", Zone.SKIN)
 
 
 def _helper(group: str, kind: Zone, budget: int) -> Surface:
     vertices = makehuman.template()
     everything = np.ones(len(vertices), dtype=bool)
-    return _tied(*_decimated(vertices, makehuman.quads(group), [(everything, budget)]), group, kind)
+    vertices, faces = call(IN_BLENDER, "decimated", vertices, makehuman.quads(group), [(everything, budget)])
+    return _tied(vertices, faces, group, kind)
 
 
 def _eye(side: str) -> Surface:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tyro.conf import Positional
 
 import fourA
-from engine_bridge.options import RenderOptions
+from engine_bridge.options import EngineName, RenderOptions
 from fourA.options import MIN_QUALITY, DetectOptions, RecoverOptions
 from fourA.recognition.options import TrainOptions
 from skeletal.command import Outcome, progress_bar
@@ -106,14 +106,20 @@ def collect(folder: Positional[Path], *, captures: Path, workers: int | None = N
     return Outcome("\n".join(lines), asdict(made))
 
 
-def prepare(*, backbone: str | None = TrainOptions.backbone, detection: DetectOptions = _DETECT) -> Outcome:
+def prepare(
+    *,
+    backbone: str | None = TrainOptions.backbone,
+    engine: EngineName = "raster",
+    detection: DetectOptions = _DETECT,
+) -> Outcome:
     """Download and compile all that later commands need, for machines without a network.
 
     Args:
         backbone: The recognisers' pretrained image model, or None.
+        engine: With blender, also install Blender, which FBX export uses too.
     """
     with progress_bar("Preparing") as progress:
-        ready = fourA.prepare(detection, backbone, progress)
+        ready = fourA.prepare(detection, backbone, progress, engine)
     return Outcome(f"Ready: {', '.join(ready)}.", {"ready": ready})
 
 
