@@ -1,6 +1,6 @@
-"""The shipped architecture, the paper's and three baselines, each trained for the same processor time.
+"""The shipped architecture, the paper's and three baselines, each trained for the same time or the same steps.
 
-python benchmarks/lifters.py DATA/mocap --out runs/lifters --minutes 30
+python benchmarks/lifters.py DATA/mocap --out runs/lifters [--minutes 30 | --steps 4000]
 """
 
 import json
@@ -45,12 +45,13 @@ def main(
     /,
     out: Path,
     minutes: float = 30,
+    steps: int | None = None,
     presets: tuple[Preset, ...] = get_args(Preset),
     split: Literal["val", "test"] = "test",
     clips: int | None = None,
     device: Device = "auto",
 ) -> None:
-    """Give each preset the steps that one CPU core takes in `minutes`, on `device`. Resumes."""
+    """Give each preset so many `steps`, or those that one CPU core takes in `minutes`. Resumes."""
     torch.set_num_threads(1)
     pool = MotionPool.of(list(load_corpus(mocap, "val").values())[:20])
     print("| preset | steps |", " | ".join(f"{row} {c}" for row in ("clean", "res") for c in COLUMNS), "|")
@@ -58,12 +59,12 @@ def main(
     for preset in presets:
         config = qgcn.TrainConfig(mocap=mocap, out=out / preset, preset=preset, batch=128, device=device)
         started = config.out / "config.json"
-        steps = json.loads(started.read_text())["steps"] if started.exists() else None
-        steps = steps or round(60 * minutes / seconds_a_step(config, pool))
-        qgcn.train(replace(config, steps=steps, validate_every=-(-steps // 3)))
+        count = json.loads(started.read_text())["steps"] if started.exists() else steps
+        count = count or round(60 * minutes / seconds_a_step(config, pool))
+        qgcn.train(replace(config, steps=count, validate_every=-(-count // 3)))
         table = qgcn.evaluate(mocap, None, config.out, split, ("clean", "res"), clips, device="cpu")
         cells = [f"{rows['lifter'].get(column, np.nan):.3g}" for rows in table.values() for column in COLUMNS]
-        print(f"| {preset} | {steps} |", " | ".join(cells), "|", flush=True)
+        print(f"| {preset} | {count} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
