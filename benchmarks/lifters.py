@@ -1,4 +1,4 @@
-"""The shipped architecture, the paper's and three baselines, each trained for the same time or the same steps.
+"""The shipped architecture, the paper's and three baselines, each trained for the same time or steps.
 
 python benchmarks/lifters.py DATA/mocap --out runs/lifters [--minutes 30 | --steps 4000]
 """
