@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import cv2
@@ -49,11 +50,9 @@ def test_both_engines_and_the_labels_show_one_outline(staged, labels_of, stroll)
     # From under floor level there is no shadow.
     scene = staged("[camera]\nheight = -0.05\ndistortion = -0.2\nfill = 1", stroll(0), preset="plain")
     mask = labels_of(scene)["masks"][0] > 0
-    for engine in (raster, blender):
+    for frames in (raster.frames, partial(blender.frames, samples=4)):
         plates = (np.full((1, 120, 160, 3), grey, np.uint8) for grey in (0, 255))
-        (black,), (white,) = (
-            engine.frames(replace(scene, stage=replace(scene.stage, plate=p))) for p in plates
-        )
+        (black,), (white,) = (frames(replace(scene, stage=replace(scene.stage, plate=p))) for p in plates)
         drawn = (np.int16(white) - black)[..., 0] < 128
         assert np.sum(drawn & mask) / np.sum(drawn | mask) > 0.95
 

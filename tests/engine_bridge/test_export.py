@@ -32,10 +32,9 @@ import json, os, sys, bpy, numpy as np
 source, seconds, names = sys.argv[1], json.loads(sys.argv[2]), json.loads(sys.argv[3])
 bpy.ops.wm.read_factory_settings(use_empty=True)
 kind = "fbx" if source.endswith("fbx") else "gltf"
-getattr(bpy.ops.import_scene, kind)(filepath=source)
+(bpy.ops.wm.fbx_import if kind == "fbx" else bpy.ops.import_scene.gltf)(filepath=source)
 scene, body, rig = bpy.context.scene, bpy.data.objects["Body"], bpy.data.objects["Armature"]
-# The FBX importer turns seconds into frames by the rounded rate, 30 for 29.97.
-fps, (first, last) = scene.render.fps, rig.animation_data.action.frame_range
+fps, (first, last) = scene.render.fps / scene.render.fps_base, rig.animation_data.action.frame_range
 joints, boxes = [], []
 for second in seconds:
     frame = first + second * fps
