@@ -104,11 +104,8 @@ def is_our_npz(path: Path) -> bool:
 
 def write_npz(path: Path, kind: str, version: int, arrays: dict[str, Any]) -> None:
     """Store `arrays` with the name and version of their format."""
-    # On a full disk, NumPy 1's savez leaves its archive open, to print a traceback later.
-    with atomic_write(path, is_our_npz) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for name, array in ({"foura_format": kind, "version": version} | arrays).items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
-                np.save(stream, array)
+    with atomic_write(path, is_our_npz) as partial, partial.open("wb") as stream:
+        np.savez(stream, foura_format=kind, version=version, **arrays)
 
 
 def read_npz(path: Path, kind: str, version: int, keys: tuple[str, ...]) -> dict[str, np.ndarray]:

@@ -195,8 +195,9 @@ def _filled(text: str, fields: Fields) -> str:
 
 
 def _labelled(record: Record) -> Record:
+    fields = record.fields
     return Record(
-        replace(record.clip, **{n: record.fields[n] for n in ("label", "group", "view")}), record.fields
+        replace(record.clip, label=fields["label"], group=fields["group"], view=fields["view"]), fields
     )
 
 

@@ -20,7 +20,8 @@ def write_plot(result: Benchmark, path: Path) -> None:
     """Write a PNG file."""
     figures = [figure for figure in result.figures if figure.metric == result.figures[0].metric]
     models = list(dict.fromkeys(figure.model for figure in figures))
-    places, edges = {}, [0.0]
+    places: dict[tuple[str, str], float] = {}
+    edges = [0.0]
     for row in result.rows:
         own = dict.fromkeys(figure.model for figure in figures if figure.row == row)
         places |= {(row, model): edges[-1] + _GAP / 2 + _DOT * (n + 0.5) for n, model in enumerate(own)}

@@ -81,7 +81,7 @@ def make_datasets(
                 folder / name,
                 **vars(settings),
                 workers=workers,
-                shard=part and f"{part.index}/{part.count}",
+                shard=f"{part.index}/{part.count}" if part else None,
                 progress=stage(f"Synthetic set {list(wanted).index(name) + 1} of {len(wanted)}"),
             )
 
