@@ -25,17 +25,17 @@ def bake_body() -> None:
     codes, sizes, components = np.linalg.svd((shapes - mean).reshape(PEOPLE, -1), full_matrices=False)
     components = (components[:COMPONENTS] * sizes[:COMPONENTS, None]).reshape(COMPONENTS, -1, 3)
     # One row a point: its mean and then its components.
-    basis = np.concatenate([mean[None], components]).transpose(1, 0, 2).reshape(len(mean), -1)
+    points = np.concatenate([mean[None], components]).transpose(1, 0, 2).reshape(len(mean), -1)
     joints = mean[-JOINT_COUNT:] * AVERAGE_HEIGHT
 
     def places(values: np.ndarray) -> tailoring.Places:
         rest = values[:, 4 + JOINT_COUNT :][:, :3] * AVERAGE_HEIGHT
         return tailoring.Places(values[:, :3], rest, values[:, 3].round())
 
-    values = np.column_stack([mesh.vertices, mesh.kinds, mesh.weights, basis[:-JOINT_COUNT]])
+    values = np.column_stack([mesh.vertices, mesh.kinds, mesh.weights, points[:-JOINT_COUNT]])
     values, faces, zones = tailoring.cut(values, mesh.faces, lambda v: tailoring.hem_lines(places(v), joints))
     weights, vertex_basis = np.split(values[:, 4:], [JOINT_COUNT], axis=1)
-    basis = np.concatenate([vertex_basis, basis[-JOINT_COUNT:]]).reshape(-1, 1 + COMPONENTS, 3)
+    basis = np.concatenate([vertex_basis, points[-JOINT_COUNT:]]).reshape(-1, 1 + COMPONENTS, 3)
     strongest = np.argsort(-weights, axis=1)[:, :4]
     weights = np.take_along_axis(weights, strongest, axis=1)
     arrays = {

@@ -59,7 +59,7 @@ def _candidates(
     starts, order = np.zeros(257, np.uint32), np.empty(count, np.uint32)
     for face in kept[:count]:
         starts[sizes[face] + u32(1)] += 1
-    starts = np.cumsum(starts)
+    starts[:] = np.cumsum(starts)
     for face in kept[:count]:
         order[starts[sizes[face]]] = face
         starts[sizes[face]] += 1

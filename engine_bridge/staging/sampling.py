@@ -85,7 +85,7 @@ def sample_scene(
     if kind == "picture":
         limit = min(len(times), _PLATE_BYTES // (3 * own.size[0] * own.size[1]) + 1)
         if from_footage:
-            pictures = [plates[place.integers(len(plates))]]
+            pictures = [plates[int(place.integers(len(plates)))]]
         stage = replace(
             stage,
             plate=cropped(

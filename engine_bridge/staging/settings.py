@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -21,10 +21,7 @@ from skeletal.toml_files import Several, Table, first_problem, read_toml
 
 FORMAT_VERSION = 1
 
-T = TypeVar("T")
 Range = tuple[float, float]
-Choices = Several
-"""One name or several. A name given twice is drawn twice as often."""
 Share = Annotated[float, Field(ge=0, le=1)]
 PlaceKind = Literal["indoor", "outdoor", "panorama", "picture", "plain"]
 Movement = Literal["auto", "fixed", "following", "handheld", "locked"]
@@ -35,7 +32,7 @@ Hair = Literal["bald", "cropped", "short", "full", "bob", "long"]
 
 
 def choose[T](rng: np.random.Generator, choices: tuple[T, ...]) -> T:
-    """One of them."""
+    """One of them. A name given twice is drawn twice as often."""
     return choices[rng.integers(len(choices))]
 
 
@@ -66,9 +63,9 @@ class People(Table):
     weight: UnitSpan = (0, 1)
     muscle: UnitSpan = (0.1, 0.9)
     skin_tone: UnitSpan = (0, 1)
-    tops: Choices[Top] = ("vest", "tshirt", "tshirt", "shirt", "sweater")
-    bottoms: Choices[Bottom] | None = None
-    hair: Choices[Hair] | None = None
+    tops: Several[Top] = ("vest", "tshirt", "tshirt", "shirt", "sweater")
+    bottoms: Several[Bottom] | None = None
+    hair: Several[Hair] | None = None
     patterns: bool = True
     centred: bool = False
     planar: bool = False
@@ -108,16 +105,16 @@ class Cameras(Table):
     fill: Annotated[Span, _within(0.05, 1)] = (0.7, 0.98)
     field_of_view: Annotated[Span, _within(5, 140)] | None = None
     distortion: Annotated[Span, _within(-0.5, 0.5)] = (0, 0)
-    movement: Choices[Movement] = ("auto",)
+    movement: Several[Movement] = ("auto",)
     own: tuple[OwnCamera, ...] = ()
 
 
 class Places(Table):
     """Where."""
 
-    kinds: Choices[PlaceKind] | None = None
-    pictures: Choices[Path] | tuple[()] = ()
-    panoramas: Choices[Path] | tuple[()] = ()
+    kinds: Several[PlaceKind] | None = None
+    pictures: Several[Path] | tuple[()] = ()
+    panoramas: Several[Path] | tuple[()] = ()
     footage: Share = 0.5
 
     @model_validator(mode="after")
@@ -131,7 +128,7 @@ class Lighting(Table):
     """When. The hour and the weather apply out of doors."""
 
     hour: Annotated[Span, _within(0, 24)] = (6.5, 18)
-    weather: Choices[Weather] = ("clear", "clear", "clear", "cloudy", "cloudy", "overcast")
+    weather: Several[Weather] = ("clear", "clear", "clear", "cloudy", "cloudy", "overcast")
     flicker: Annotated[Span, _within(0, 0.9)] = (0, 0)
 
 

@@ -95,7 +95,7 @@ def _cloth(rng: np.random.Generator, colour: Colour, printed: float) -> Surface:
 
 
 def _top(rng: np.random.Generator, kind: Top, tucked: bool) -> Garment:
-    sleeves = {"vest": 0, "tshirt": 1, "shirt": rng.integers(2, 4), "sweater": 3}[kind]
+    sleeves = {"vest": 0, "tshirt": 1, "shirt": int(rng.integers(2, 4)), "sweater": 3}[kind]
     zones = [Zone.TORSO, *_SLEEVES[:sleeves]]
     zones += [Zone.NECKLINE] * (kind == "sweater" or (kind != "vest" and rng.random() < 0.7))
     zones += [Zone.WAIST] * (not tucked and (kind == "sweater" or rng.random() < 0.7))
