@@ -69,7 +69,7 @@ class Keypoints:
         if min(self.image_size) <= 0 or not 0 < self.fps <= timeline.MAX_FPS:
             raise InputError(f"impossible image size {self.image_size} or frame rate {self.fps}")
         usable = np.isfinite(self.points).all(axis=-1) & (self.confidence > 0)
-        object.__setattr__(self, "points", np.where(usable[..., None], self.points, 0))
+        object.__setattr__(self, "points", np.where(usable[..., None], self.points, np.float32(0)))
         object.__setattr__(self, "confidence", np.where(usable, np.minimum(self.confidence, 1), 0))
 
     def __len__(self) -> int:

@@ -47,12 +47,21 @@ def _bytes(raw: bytes | str, *_: str) -> bytes:
     return raw.encode("latin1") if isinstance(raw, str) else raw
 
 
+def _from_buffer(raw: bytes, dtype: _Dtype, shape: Any, order: Any, axes: Any = None) -> np.ndarray:
+    """With `axes`, the bytes are those of a transposed array."""
+    return (
+        np.frombuffer(raw, dtype.real)
+        .reshape(shape, order="C" if axes else order)
+        .transpose(axes or range(len(shape)))
+    )
+
+
 _ARRAY_PARTS = {
     "ndarray": None,
     "dtype": _Dtype,
     "_reconstruct": _Array,
     "scalar": lambda dtype, raw: np.frombuffer(_bytes(raw), dtype.real)[0],
-    "_frombuffer": lambda raw, dtype, size, order: np.frombuffer(raw, dtype.real).reshape(size, order=order),
+    "_frombuffer": _from_buffer,
 }
 """Stand-ins for what NumPy's pickles call."""
 

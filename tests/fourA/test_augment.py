@@ -84,14 +84,16 @@ def test_new_looks_in_shards_borrow_the_same_backgrounds_and_recover_nothing(
 
 def test_doubtful_recoveries_stay_out_of_every_list(source, made, foura, tmp_path):
     out = shutil.copytree(made.folder, tmp_path / "out")
-    worst, line, _ = sorted(made.listed, key=lambda entry: entry.quality)
+    line = max(entry.quality for entry in made.listed)
+    worse = [entry for entry in made.listed if entry.quality < line]
+    kept = 3 - len(worse)
     words = ("--views", 1, "--size", "48x32", "--workers", 1, "--min-quality")
-    said = foura("augment", source, "--out", out, *words, line.quality)
-    assert said["doubtful"] == [{"source": worst.source, "quality": worst.quality}] and said["videos"] == 2
-    assert (out / worst.source_video).exists() and len(list(out.rglob("*.mp4"))) == 2
+    said = foura("augment", source, "--out", out, *words, line)
+    assert said["doubtful"] == [{"source": entry.source, "quality": entry.quality} for entry in worse]
+    assert (out / worse[0].source_video).exists() and len(list(out.rglob("*.mp4"))) == said["videos"] == kept
     for name in ("annotations.txt", "videos/metadata.jsonl"):
-        assert len((out / name).read_text().splitlines()) == 2
-    assert len(pickle.loads((out / "poses.pkl").read_bytes())["annotations"]) == 2
+        assert len((out / name).read_text().splitlines()) == kept
+    assert len(pickle.loads((out / "poses.pkl").read_bytes())["annotations"]) == kept
     with pytest.raises(SystemExit, match="under the minimum quality of 1"):
         foura("augment", source, "--out", out, *words, 1)
 

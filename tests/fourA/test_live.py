@@ -33,7 +33,9 @@ def test_a_seed_repeats_a_sample_and_each_draw_and_rank_differs(motions, monkeyp
     assert not torch.equal(clip, first()[0])
 
 
-@pytest.mark.parametrize("start", torch.multiprocessing.get_all_start_methods()[:2])
+@pytest.mark.parametrize(
+    "start", sorted({"fork", "spawn"} & set(torch.multiprocessing.get_all_start_methods()))
+)
 def test_workers_give_new_clips_each_epoch_after_use_in_the_parent(motions, start):
     live = fourA.LiveClips(motions, 4, rendering=SMALL)
     live[0]

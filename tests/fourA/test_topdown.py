@@ -179,7 +179,8 @@ def test_mmengine_s_bookkeeping_is_skipped(tmp_path, monkeypatch, zipped):
     assert list(tensors) == ["head.w"] and tensors["head.w"].tolist() == [1, 1] and config == "unbiased=True"
 
 
-def test_safetensors_load_and_code_or_damage_does_not(tmp_path):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_safetensors_load_and_code_or_damage_does_not(tmp_path, zipped):
     safetensors.torch.save_file({"keypoint_head.w": torch.ones(2)}, tmp_path / "a.safetensors")
     assert list(read_checkpoint(tmp_path / "a.safetensors")[0]) == ["head.w"]
 
@@ -187,11 +188,14 @@ def test_safetensors_load_and_code_or_damage_does_not(tmp_path):
         def __reduce__(self):
             return open, (str(tmp_path / "ran"), "w")
 
-    torch.save({"meta": Runs()}, tmp_path / "code.pth")
+    torch.save({"meta": Runs()}, tmp_path / "code.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(InputError, match=r"code.pth: not loaded, because it would run \S*open"):
         read_checkpoint(tmp_path / "code.pth")
     assert not (tmp_path / "ran").exists()
-    (tmp_path / "cut.pth").write_bytes((tmp_path / "code.pth").read_bytes()[:200])
+    view = torch.arange(12.0).view(3, 4).T[1:]
+    torch.save({"w": view}, tmp_path / "whole.pth", _use_new_zipfile_serialization=zipped)
+    assert torch.equal(read_checkpoint(tmp_path / "whole.pth")[0]["w"], view)
+    (tmp_path / "cut.pth").write_bytes((tmp_path / "whole.pth").read_bytes()[:-4])
     with pytest.raises(InputError, match=r"cut.pth: not a PyTorch checkpoint"):
         read_checkpoint(tmp_path / "cut.pth")
 

@@ -1,12 +1,14 @@
 """Reading mmpose's checkpoints without running the code that a pickle can hold."""
 
 import re
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
 
+from fourA.pose.topdown.unzipped import read_unzipped
 from skeletal.errors import InputError
 
 # What training leaves beside the weights. None of it is needed, so none of it is built.
@@ -35,9 +37,11 @@ def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], str]:
     try:
         if path.suffix == ".safetensors":
             stored: Any = safetensors.torch.load_file(path)
-        else:
+        elif zipfile.is_zipfile(path):
             with torch.serialization.safe_globals([(_Skipped, name) for name in _BOOKKEEPING]):
                 stored = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            stored = read_unzipped(path, dict.fromkeys(_BOOKKEEPING, _Skipped))
     # A damaged pickle can raise nearly anything.
     except Exception as error:
         if refused := re.search(r"GLOBAL (\S+)", str(error)):
