@@ -9,6 +9,7 @@ from qgcn.config import TrainConfig
 from qgcn.data.batches import Batches
 from qgcn.data.pool import MotionPool
 from qgcn.losses import loss_terms, total_loss
+from qgcn.muon import Muon
 from skeletal.detector_errors import DetectorErrors
 
 _WARM_UP_STEPS = 130
@@ -51,10 +52,7 @@ class Learner(lightning.LightningModule):
             )
         ]
         if large:
-            matrices = [p for p in parameters if p in large]
-            optimisers.append(
-                torch.optim.Muon(matrices, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw")
-            )
+            optimisers.append(Muon([p for p in parameters if p in large], weight_decay=0.05))
         return optimisers
 
     def train_dataloader(self) -> Batches:

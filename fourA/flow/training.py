@@ -18,6 +18,7 @@ from fourA.flow.options import FlowOptions
 from fourA.flow.renders import SIDE, draw_moves, film
 from fourA.flow.samples import Samples
 from qgcn.fitting import CHECKPOINT, Curves, make_trainer, open_run, write_curves
+from qgcn.muon import Muon
 from qgcn.weights import resolve_device
 from skeletal.parallel import Progress
 from skeletal.seeds import derive_rng
@@ -81,10 +82,9 @@ class _Learner(lightning.LightningModule):
             (trunk if weight.ndim == 2 and not name.startswith(("heads", "feedback")) else rest).append(
                 weight
             )
-        rate = self.options.learning_rate
         return [
-            torch.optim.Muon(trunk, rate, 0.1, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
+            Muon(trunk, weight_decay=0.1, rounds=4),
+            torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
 
     def train_dataloader(self) -> DataLoader:
@@ -110,7 +110,7 @@ class _Learner(lightning.LightningModule):
         nn.utils.clip_grad_norm_(self.parameters(), 2.0)
         pace = min((step + 1) / _WARM_UP, 1, (1 - self._done) / 0.7)
         for optimizer in self.trainer.optimizers:
-            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * pace
+            optimizer.param_groups[0]["lr"] = self.options.learning_rate * pace
             optimizer.step()
             optimizer.zero_grad()
         self._losses.append(last.detach())

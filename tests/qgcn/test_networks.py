@@ -3,8 +3,6 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
-from torch_geometric.nn import SimpleConv
-from torch_geometric.utils import degree
 
 from qgcn.batch import Prediction
 from qgcn.config import Preset
@@ -37,12 +35,12 @@ def test_the_dense_convolution_is_message_passing(parents):
     torch.manual_seed(0)
     layer, x = GraphConvolution(parents, 5, 4), torch.randn(len(parents), 5)
     down = torch.tensor([(parent, child) for child, parent in enumerate(parents) if parent >= 0]).T
-    expected = 0
+    expected = torch.zeros(len(x), 4)
     for edges, messages in zip(
         (torch.arange(len(x)).repeat(2, 1), down, down.flip(0)), layer.weights(x).chunk(3, -1), strict=True
     ):
-        sent, received = (degree(nodes, len(x))[nodes] + 0.001 for nodes in edges)
-        expected = expected + SimpleConv("sum")(messages, edges, (sent * received) ** -0.5)
+        sent, received = (nodes.bincount()[nodes] + 0.001 for nodes in edges)
+        expected.index_add_(0, edges[1], messages[edges[0]] * (sent * received)[:, None] ** -0.5)
     assert torch.allclose(layer(x[None, None])[0, 0], expected, atol=1e-5)
 
 
