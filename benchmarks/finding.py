@@ -24,7 +24,7 @@ def ours(path: Path) -> tuple[int, int, np.ndarray]:
     """The frames, those with the actor in them, and the middle one of those."""
     footage = open_footage(path)
     try:
-        found = fourA.recover(path)
+        found = fourA.recover(path, cache=True)
     except fourA.InputError:
         return len(footage.times), 0, np.zeros((*TILE[::-1], 3), np.uint8)
     times = found.keypoints.times[found.keypoints.found]
