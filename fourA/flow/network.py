@@ -21,7 +21,8 @@ SHIPPED = Path(__file__).with_name("hourglass.safetensors")
 STRIDE = 4
 """Pixels of the input to a cell of the output."""
 
-_WIDTHS = (64, 80, 96, 96, 96)
+_QUARTERS = (4, 5, 6, 6, 6)
+"""The width of each level, in quarters of the first one's."""
 _STACKS = 2
 _OUTPUTS = 2 + len(PARTS)
 
@@ -68,19 +69,18 @@ class _Level(nn.Module):
         return maps + nn.functional.interpolate(self.inner(maps), maps.shape[2:]).to(maps.dtype)
 
 
-def _stack() -> nn.Module:
+def _stack(width: int) -> nn.Module:
     levels: nn.Module = nn.Identity()
-    for outer, width in reversed(list(pairwise(_WIDTHS))):
-        levels = _Level(outer, width, levels)
-    return nn.Sequential(levels, _Residual(_WIDTHS[0]))
+    for outer, inner in reversed(list(pairwise(width * quarters // 4 for quarters in _QUARTERS))):
+        levels = _Level(outer, inner, levels)
+    return nn.Sequential(levels, _Residual(width))
 
 
 class Hourglass(nn.Module):
     """The second stack sees the first one's estimate, and corrects it."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        width = _WIDTHS[0]
         self.stem = nn.Sequential(
             _Convolution(6, width // 2, 4, 2),
             nn.ReLU(inplace=True),
@@ -88,7 +88,7 @@ class Hourglass(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.clues, self.mixing = _Convolution(CLUES, width, 1, gain=1), _Residual(width)
-        self.stacks = nn.ModuleList(_stack() for _ in range(_STACKS))
+        self.stacks = nn.ModuleList(_stack(width) for _ in range(_STACKS))
         self.heads = nn.ModuleList(_Convolution(width, _OUTPUTS, 1, gain=0) for _ in range(_STACKS))
         self.feedback = _Convolution(_OUTPUTS, width, 1, gain=0)
 
@@ -134,14 +134,15 @@ def load_hourglass(source: Path | str | None = None, device: str = "cpu") -> Hou
 
 @lru_cache(maxsize=1)
 def _load(path: Path, modified: int, device: str) -> Hourglass:
-    with torch.device("meta"):
-        network = Hourglass()
     try:
         with safetensors.safe_open(path, "pt") as stored:
             version = (stored.metadata() or {})["foura_hourglass"]
         if version != str(FORMAT_VERSION):
             raise InputError(f"{path}: has format version {version}; upgrade fourA to read it")
-        network.load_state_dict(safetensors.torch.load_file(path), assign=True)
+        state = safetensors.torch.load_file(path)
+        with torch.device("meta"):
+            network = Hourglass(len(state["feedback.bias"]))
+        network.load_state_dict(state, assign=True)
     except (safetensors.SafetensorError, RuntimeError, KeyError) as error:
         raise InputError(f"{path}: not the weights of a fourA hourglass, or damaged ones") from error
     return network.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float32).eval()

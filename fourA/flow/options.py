@@ -20,6 +20,8 @@ class FlowOptions:
     """Pairs of frames an update."""
     size: int = 256
     """The largest side of a training picture, in pixels; 96 suits a CPU."""
+    width: int = 64
+    """Channels at the network's finest level; 32 suits a CPU."""
     learning_rate: float = 2e-3
     """At its peak."""
     seed: int = 0
@@ -30,6 +32,8 @@ class FlowOptions:
     def __post_init__(self) -> None:
         if self.size not in range(32, 257, 8):
             raise InputError(f"size must be a multiple of 8 from 32 to 256, not {self.size}")
+        if self.width not in range(8, 257, 8):
+            raise InputError(f"width must be a multiple of 8 from 8 to 256, not {self.width}")
         for name in ("scenes", "steps", "minutes", "batch", "learning_rate"):
             if (value := getattr(self, name)) is not None and not value > 0:
                 raise InputError(f"{name.replace('_', '-')} must be above 0, not {value:g}")

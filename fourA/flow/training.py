@@ -70,7 +70,7 @@ class _Learner(lightning.LightningModule):
     def __init__(self, options: FlowOptions, samples: Samples, out: Path) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.network, self.options, self.samples, self.out = Hourglass(), options, samples, out
+        self.network, self.options, self.samples, self.out = Hourglass(options.width), options, samples, out
         self.curves: Curves = []
         self.steps, self.seconds, self._clock = 0, 0.0, 0.0
         self._losses: list[Tensor] = []
