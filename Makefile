@@ -26,7 +26,7 @@ install: libraries .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt .python-version | $(UV)
 	$(UV) venv --quiet --seed --allow-existing .venv
-	$(UV) pip install --quiet --python .venv --constraints constraints.txt --editable ".[dev]"
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraints constraints.txt --editable ".[dev]"
 	touch $@
 
 $(UV):

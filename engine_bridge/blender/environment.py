@@ -75,7 +75,7 @@ def _make() -> None:
     new = scratch / "new"
     try:
         _uv("venv", "--no-project", "--relocatable", "--python", PYTHON, new)
-        _uv("pip", "install", "--only-binary", ":all:", "--python", new, *PACKAGES)
+        _uv("pip", "install", "--compile-bytecode", "--only-binary", ":all:", "--python", new, *PACKAGES)
         (new / _STAMP).write_text(_pins())
         if FOLDER.exists():
             FOLDER.rename(scratch / "old")
