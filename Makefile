@@ -42,11 +42,14 @@ libraries:
 	elif [ "$$(id -u)" = 0 ]; then export DEBIAN_FRONTEND=noninteractive; $(APT); \
 	else echo "Some system libraries are missing. Install them with:"; echo "  sudo sh -c '$(APT)'"; exit 1; fi
 
-# The shipped lifter. Training resumes if it is interrupted.
+# The shipped lifter and hourglass. Training resumes if it is interrupted.
 weights: install runs/mediapipe-errors.npz
 	$(BIN)/qgcn train --mocap "$(MOCAP)" --detector-errors runs/mediapipe-errors.npz \
 		--out runs/final --steps 4500 --compile
 	cp runs/final/qgcn.safetensors qgcn/
+	$(BIN)/foura train-flow --mocap "$(MOCAP)" --out runs/flow --scenes 300 --steps 2000 --batch 8 \
+		--size 80 --width 32 --learning-rate 4e-3 --device cpu
+	cp runs/flow/hourglass.safetensors fourA/flow/
 
 runs/mediapipe-errors.npz: | install
 	$(BIN)/foura detector-errors --mocap "$(MOCAP)" --out $@

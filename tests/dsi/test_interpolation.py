@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 import pytest
 from pyquaternion import Quaternion
-from scipy.interpolate import lagrange
+from scipy.interpolate import barycentric_interpolate
 
 import dsi
 from dsi import polynomials, smoothing
@@ -137,7 +137,7 @@ def test_the_polynomials_are_lagrange_s():
     values = np.random.default_rng(0).normal(size=6)
     for through, used in ((polynomials.single, slice(6)), (polynomials.pointwise, slice(1, 5))):
         ours = through(known, values[:, None, None], times).ravel()
-        np.testing.assert_allclose(ours, lagrange(known[used], values[used])(times), atol=1e-8)
+        np.testing.assert_allclose(ours, barycentric_interpolate(known[used], values[used], times), atol=1e-8)
 
 
 def test_dsi_does_not_overshoot_in_a_long_gap_as_a_cubic_does(posed):
