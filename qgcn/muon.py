@@ -18,7 +18,7 @@ class Muon(torch.optim.Muon):
         super().__init__(matrices, weight_decay=weight_decay, momentum=0.9, ns_steps=rounds)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self) -> None:  # type: ignore[override]
         (group,), by_shape = self.param_groups, defaultdict(list)
         for matrix in group["params"]:
             by_shape[matrix.shape].append(matrix)
