@@ -82,7 +82,8 @@ class Benchmark:
         remark: Callable[[list[Figure]], str],
     ) -> str:
         """Rows by models, and a `last` column if any row has a `remark` for it."""
-        models, lines = list(dict.fromkeys(figure.model for figure in figures)), []
+        shown, lines = {figure.model for figure in figures}, []
+        models = [model for model in dict.fromkeys(figure.model for figure in self.figures) if model in shown]
         for row in dict.fromkeys(figure.row for figure in figures):
             own = {figure.model: figure for figure in figures if figure.row == row}
             cells = [cell(own[model]) if model in own else "" for model in models]

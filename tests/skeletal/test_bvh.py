@@ -2,8 +2,8 @@ import json
 import subprocess
 from dataclasses import replace
 
-import bvhio
 import numpy as np
+import pybvh
 import pytest
 
 from engine_bridge.blender.environment import command
@@ -40,13 +40,11 @@ def test_round_trip(flailing, tmp_path, units):
     assert np.allclose(back.times, motion.times)
 
 
-def test_bvhio_gives_our_joint_positions(written):
+def test_pybvh_gives_our_joint_positions(written):
     motion, path = written
-    root = bvhio.readAsHierarchy(str(path))
-    for frame in (0, 7, 19):
-        root.loadPose(frame)
-        theirs = {joint.Name: list(joint.PositionWorld) for joint, _, _ in root.layout()}
-        assert np.abs([theirs[name] for name in skeleton.NAMES] - motion.positions()[frame]).max() < 1e-3
+    theirs = pybvh.read_bvh_file(path, "+y")
+    order = [theirs.joint_names.index(name) for name in skeleton.NAMES]
+    assert np.abs(theirs.joint_positions()[:, order] - motion.positions()).max() < 1e-3
 
 
 def test_blender_at_its_defaults_gives_our_joint_positions(written, tmp_path):

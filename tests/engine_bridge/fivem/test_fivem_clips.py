@@ -3,8 +3,8 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import bvhio
 import numpy as np
+import pybvh
 import pytest
 from scipy.spatial.transform import Rotation
 
@@ -46,17 +46,10 @@ def compare(motion, bones, pairs, fivem, folder):
     """Degrees between the directions of bones, and metres between the places of limb joints, in each file."""
     export(motion, folder / "a.ycd.xml")
     write_bvh(motion, folder / "a.bvh")
-    clip, root = fivem.Clip(folder / "a.ycd.xml"), bvhio.readAsHierarchy(str(folder / "a.bvh"))
-    joints, ours = [joint for joint, _, _ in root.layout()], []
-    for frame in range(clip.animation.frame_count):
-        root.loadPose(frame)
-        ours.append([tuple(joint.PositionWorld) for joint in joints])
-    ours = (
-        (np.array(ours) - np.multiply(ours[0][0], (1, 0, 1)))[..., [0, 2, 1]]
-        * (-1, 1, 1)
-        * ped.stride(motion)
-    )
-    posed, ours = clip.forward(bones), dict(zip((j.Name for j in joints), ours.swapaxes(0, 1), strict=True))
+    clip, bvh = fivem.Clip(folder / "a.ycd.xml"), pybvh.read_bvh_file(folder / "a.bvh", "+y")
+    ours = bvh.joint_positions()
+    ours = (ours - np.multiply(ours[0][0], (1, 0, 1)))[..., [0, 2, 1]] * (-1, 1, 1) * ped.stride(motion)
+    posed, ours = clip.forward(bones), dict(zip(bvh.joint_names, ours.swapaxes(0, 1), strict=True))
     both = {
         bone.name: (posed[bone.tag][1] + clip.tracks[5, 0] + rot.Z, ours[bone.joint]) for bone in ped.BONES
     }
