@@ -24,6 +24,8 @@ STRIDE = 4
 _QUARTERS = (4, 5, 6, 6, 6)
 """The width of each level, in quarters of the first one's."""
 _STACKS = 2
+_STILL = 0.6 / 256
+"""The share of a picture's side below which flow counts as none: mostly it is noise on a still background."""
 _OUTPUTS = 2 + len(PARTS)
 
 Pairs = Float[Tensor, "pairs 2 3 h w"]
@@ -108,7 +110,9 @@ class Hourglass(nn.Module):
     @torch.inference_mode()
     def estimate(self, pairs: Tensor) -> Maps:
         """The last stack's maps, on the CPU, for bytes of shape (pairs, 2, h, w, 3)."""
-        return self(pairs.to(self.feedback.weight.device).movedim(-1, 2) / 255)[-1].float().cpu()
+        maps = self(pairs.to(self.feedback.weight.device).movedim(-1, 2) / 255)[-1].float().cpu()
+        maps[:, :2] *= maps[:, :2].norm(dim=1, keepdim=True) > _STILL * max(maps.shape[2:])
+        return maps
 
 
 def save_hourglass(network: Hourglass, path: Path) -> None:
