@@ -19,15 +19,15 @@ def forward(
     parents: Int[np.ndarray, " joints"] = PARENTS,
 ) -> tuple[JointRotations, JointVectors]:
     """World rotations and positions. Joint 0 is at `root`, and parents come before their children."""
-    world = np.empty_like(local)
-    positions = np.empty((*local.shape[:-1], 3), dtype=local.dtype)
-    world[..., 0, :], positions[..., 0, :] = local[..., 0, :], root
-    for level in levels(tuple(parents.tolist())):
-        above = world[..., parents[level], :]
-        world[..., level, :] = rot.multiply(above, local[..., level, :])
-        positions[..., level, :] = positions[..., parents[level], :] + rot.rotate(
-            above, offsets[..., level, :]
-        )
+    steps = levels(tuple(parents.tolist()))
+    world = local.copy()
+    for level in steps:
+        world[..., level, :] = rot.multiply(world[..., parents[level], :], local[..., level, :])
+    # All bones are turned in one call, since on short clips the calls cost more than the sums.
+    positions = rot.rotate(world[..., parents, :], offsets).astype(local.dtype, copy=False)
+    positions[..., 0, :] = root
+    for level in steps:
+        positions[..., level, :] += positions[..., parents[level], :]
     return world, positions
 
 
