@@ -109,7 +109,7 @@ def link(seen: Sightings) -> list[Rows]:
                 owner.look = owner.look + (looks[row] - owner.look) * max(0.1, 1 / (len(owner.rows) + 1))
                 owner.rows.append(row)
             else:
-                tracks.append(_Track([row], np.zeros(2), looks[row]))
+                tracks.append(_Track([int(row)], np.zeros(2), looks[row]))
                 live.append(tracks[-1])
     return [np.array(track.rows) for track in tracks]
 

@@ -60,7 +60,7 @@ class Examples:
                     timeline.res_frames(frames, rng) * rng.integers(2, 5) // 5 + rng.integers(frames // 5)
                 ),
             ),
-            (0.05, np.arange(rng.integers(stride), frames, stride)),
+            (0.05, np.arange(int(rng.integers(stride)), frames, stride)),
             (0.05, np.flatnonzero(rng.random(frames) < rng.uniform(0.15, 0.7))),
             (0.05, np.flatnonzero(~np.repeat(holes, rng.integers(2, 36, len(holes)))[:frames])),
         )

@@ -142,7 +142,7 @@ def _moving(changed: np.ndarray, scale: float) -> Iterator[Region]:
         largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
         for margin in (1.2, 2.1):
             x, y = centres[largest] * scale
-            yield Region(x, y, margin * scale * stats[largest, 2:4].max())
+            yield Region(x, y, float(margin * scale * stats[largest, 2:4].max()))
 
 
 def _silhouettes(picture: Picture) -> Iterator[Region]:
