@@ -24,7 +24,7 @@ def forward(
     for level in steps:
         world[..., level, :] = rot.multiply(world[..., parents[level], :], local[..., level, :])
     # All bones are turned in one call, since on short clips the calls cost more than the sums.
-    positions = rot.rotate(world[..., parents, :], offsets).astype(local.dtype, copy=False)
+    positions = rot.rotate(world[..., parents, :], offsets).astype(local.dtype, order="C", copy=False)
     positions[..., 0, :] = root
     for level in steps:
         positions[..., level, :] += positions[..., parents[level], :]
