@@ -142,9 +142,13 @@ def run(case: Case, folder: Path, holistic: Path | None) -> dict[str, float]:
     words = case.line.split()
     function = case.function or f"fourA:{words[1].replace('-', '_')}" * (case.name != "help")
     figures = measure([sys.executable, "-c", LAUNCHER, function, *words], folder)
-    if not (code := PEERS.get(case.peer)) or not (holistic or "bpy" in code):
+    converter, tracker = PEERS
+    if case.peer == converter:
+        peer = blender.command(PEERS[converter])
+    elif case.peer == tracker and holistic:
+        peer = [str(holistic.absolute()), "-c", PEERS[tracker]]
+    else:
         return figures
-    peer = blender.command(code) if "bpy" in code else [str(holistic and holistic.absolute()), "-c", code]
     return figures | {"peer": measure(peer, folder)["command"]}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo
 
@@ -12,7 +12,6 @@ from fourA.planning import Settings
 from fourA.recognition.options import ModelName, TrainOptions
 from skeletal.toml_files import check_keys
 
-Options = TypeVar("Options")
 Values = dict[str, Any]
 
 

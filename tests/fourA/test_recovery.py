@@ -8,7 +8,6 @@ from PIL import Image
 
 import fourA
 from fourA.footage import open_footage
-from fourA.pose import candidates
 from skeletal import contacts, landmarks, metrics, skeleton
 from skeletal.bvh import write_bvh
 
@@ -120,7 +119,7 @@ def test_real_squats_go_down_and_up_on_the_floor(data):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_two_hundred_clips_leave_memory_threads_and_files_flat(waving, encode, tmp_path, monkeypatch):
+def test_two_hundred_clips_leave_memory_threads_and_files_flat(waving, encode, tmp_path):
     def usage():
         megabytes = int(Path("/proc/self/statm").read_text().split()[1]) / 256
         return np.array(
@@ -128,10 +127,7 @@ def test_two_hundred_clips_leave_memory_threads_and_files_flat(waving, encode, t
         )
 
     clip = encode(tmp_path / "a.mp4", waving[2][:1])
-    sweeps = [candidates.sweep] + [lambda picture, *_: candidates.glance(picture)] * 9
     for number in range(200):
-        # A full search of every clip would take minutes.
-        monkeypatch.setattr(candidates, "sweep", sweeps[number % 10])
         fourA.recover(shutil.copy(clip, tmp_path / f"{number}.mp4"))
         if number == 20:
             before = usage()
