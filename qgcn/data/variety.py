@@ -14,6 +14,8 @@ from skeletal import skeleton
 from skeletal.skeleton import FINGERS, both
 
 _ARMS = both("Shoulder", "Arm", "ForeArm", "Hand")
+_OTHER_ARMS_SHARE = 0.2
+"""Of upright windows, those in which each arm is moved towards another clip's, or all the way."""
 _MIRROR = ((1, 1, 1), (1, -1, -1))
 # Radians about X, Y and Z by which a person's habitual posture may differ from the captured one.
 _POSTURE = {"Spine": (0.05, 0.03, 0.02), "Neck": (0.08, 0.08, 0.04), "Head": (0.1, 0.2, 0.06)}
@@ -62,9 +64,12 @@ def vary_poses(dice: Dice, poses: Windows, times: Times, varied: Bool[Tensor, " 
     """Change the `varied` of `poses` in place: other arms, other posture and living shoulders."""
     count = len(poses)
     upright = rotate(poses[:, :, 0], dice.constant(rot.Y))[..., 1].amin(1) > 0.7
-    swapped = (varied & upright & dice.chance(0.2, (count,))).nonzero()[:, 0]
+    mixed = (varied & upright & dice.chance(_OTHER_ARMS_SHARE, (count,))).nonzero()[:, 0]
     arms = poses[:, :, _ARMS]
-    arms[swapped] = arms[swapped.roll(1)]
+    own, other = arms[mixed], arms[mixed.roll(1)]
+    share = dice.uniform(0, 2, (len(mixed), 1, 2, 1)).clamp_max(1).repeat(1, 1, len(_ARMS) // 2, 1)
+    other = torch.where((own * other).sum(-1, keepdim=True) < 0, -other, other)
+    arms[mixed] = roma.quat_normalize(own.lerp(other, share))
     poses[:, :, _ARMS] = arms
 
     amount = (dice.uniform(-0.7, 1.3, (count,)).relu() * varied)[:, None, None, None]

@@ -98,8 +98,10 @@ class WideQGCN(nn.Module):
         body = torch.cat(
             [seen.points[:, :, : landmarks.BODY_COUNT], features.velocities(observation, seen)], -1
         )
-        x = self.embed(torch.cat([body.flatten(2), seen.context, self.hand_summary(hands).flatten(2)], -1))
-        x = self.frame_layers[0](x.float() + 0.3 * self.embed_streams(self.streams(seen)))
+        x = torch.cat([body.flatten(2), seen.context, self.hand_summary(hands).flatten(2)], -1)
+        with torch.autocast(x.device.type, enabled=False):  # bfloat16 would move each point by millimetres
+            x = self.embed(x)
+        x = self.frame_layers[0](x + 0.3 * self.embed_streams(self.streams(seen)))
 
         times = observation.times[:, None, :, None]
         phases = times * torch.logspace(-0.7, 1.4, _HEAD_WIDTH // 2, device=x.device)
