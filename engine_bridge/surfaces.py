@@ -56,7 +56,8 @@ class Surface:
 
 def halved(tile: Float[np.ndarray, "side side n"]) -> Float[np.ndarray, "half half n"]:
     """The mean of each two by two texels."""
-    return (tile[::2, ::2] + tile[1::2, ::2] + tile[::2, 1::2] + tile[1::2, 1::2]) / 4
+    rows = tile[::2] + tile[1::2]
+    return (rows[:, ::2] + rows[:, 1::2]) / 4
 
 
 @cache

@@ -22,12 +22,12 @@ def forward(
     steps = levels(tuple(parents.tolist()))
     world = local.copy()
     for level in steps:
-        world[..., level, :] = rot.multiply(world[..., parents[level], :], local[..., level, :])
+        world[..., level, :] = rot.multiply(world.take(parents[level], -2), local.take(level, -2))
     # All bones are turned in one call, since on short clips the calls cost more than the sums.
-    positions = rot.rotate(world[..., parents, :], offsets).astype(local.dtype, order="C", copy=False)
+    positions = rot.rotate(world.take(parents, -2), offsets).astype(local.dtype, order="C", copy=False)
     positions[..., 0, :] = root
     for level in steps:
-        positions[..., level, :] += positions[..., parents[level], :]
+        positions[..., level, :] = positions.take(level, -2) + positions.take(parents[level], -2)
     return world, positions
 
 

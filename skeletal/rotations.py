@@ -1,5 +1,7 @@
 """Unit quaternions, xyzw, on any leading axes that broadcast."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from jaxtyping import Float
 
@@ -12,7 +14,16 @@ X, Y, Z = np.eye(3)
 
 
 def _parts(v: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "n *batch"]:
-    return v.transpose(-1, *range(v.ndim - 1))  # np.moveaxis takes ten times as long on short clips
+    """A copy, because NumPy's sums start and run much sooner on contiguous arrays."""
+    return v.transpose(-1, *range(v.ndim - 1)).copy()
+
+
+def _joined(parts: Sequence[Float[np.ndarray, "*batch"]]) -> Float[np.ndarray, "*batch n"]:
+    """`np.stack` on the last axis, without the checks that cost more than a short clip's sums."""
+    whole = np.empty((*parts[0].shape, len(parts)), parts[0].dtype)
+    for index, part in enumerate(parts):
+        whole[..., index] = part
+    return whole
 
 
 def identity(*shape: int) -> Quaternions:
@@ -35,7 +46,7 @@ def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
         aw * bz + ax * by - ay * bx + az * bw,
         aw * bw - ax * bx - ay * by - az * bz,
     )
-    return np.stack(parts, axis=-1)
+    return _joined(parts)
 
 
 def inverse(q: Quaternions) -> Quaternions:
@@ -54,7 +65,7 @@ def rotate(q: Quaternions, v: Vectors) -> Vectors:
     a, b, c = _parts(v)
     tx, ty, tz = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
     parts = (a + w * tx + y * tz - z * ty, b + w * ty + z * tx - x * tz, c + w * tz + x * ty - y * tx)
-    return np.stack(parts, axis=-1)
+    return _joined(parts)
 
 
 def from_rotvec(v: Vectors) -> Quaternions:
@@ -123,7 +134,7 @@ def to_matrix(q: Quaternions) -> Matrices:
         (x * y + z * w, 0.5 - x * x - z * z, y * z - x * w),
         (x * z - y * w, y * z + x * w, 0.5 - x * x - y * y),
     )
-    return 2 * np.stack([entry for row in rows for entry in row], axis=-1).reshape(*q.shape[:-1], 3, 3)
+    return 2 * _joined([entry for row in rows for entry in row]).reshape(*q.shape[:-1], 3, 3)
 
 
 def from_matrix(m: Matrices) -> Quaternions:

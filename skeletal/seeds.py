@@ -7,4 +7,5 @@ import numpy as np
 
 def derive_rng(seed: int, *purpose: str | int) -> np.random.Generator:
     """The generator for one use of `seed`, such as `derive_rng(seed, clip, variant, view)`."""
-    return np.random.default_rng(list(hashlib.sha256(repr((seed, *map(str, purpose))).encode()).digest()))
+    digest = hashlib.sha256(repr((seed, *map(str, purpose))).encode()).digest()
+    return np.random.default_rng(np.frombuffer(digest, np.uint8).astype(np.uint32))

@@ -88,6 +88,6 @@ def vertex_normals(
     vertices: Float[np.ndarray, "vertices 3"], faces: Int[np.ndarray, "faces 3"]
 ) -> Float[np.ndarray, "vertices 3"]:
     """Unit normals, the mean of the faces' by area."""
-    a, b, c = vertices[faces.T]
-    areas = np.repeat(np.cross(b - a, c - a), 3, axis=0)
-    return rot.normalize(np.stack([np.bincount(faces.ravel(), axis, len(vertices)) for axis in areas.T], 1))
+    a, b, c = vertices.take(faces.T, axis=0)
+    areas = np.cross(b - a, c - a).T.repeat(3, axis=1)
+    return rot.normalize(np.stack([np.bincount(faces.ravel(), axis, len(vertices)) for axis in areas], 1))

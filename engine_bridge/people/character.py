@@ -79,13 +79,16 @@ def dress(look: Look) -> Character:
     origin, faces = corners[first[used]], (np.cumsum(used) - 1)[copies[corners]]
     source = body.faces.ravel()[origin]
     face_materials = materials[painted[::3] // 3]
-    uv = body.uv.reshape(-1, 2)[painted].reshape(-1, 3, 2) / scale[face_materials, None, None]
+    uv = body.uv.reshape(-1, 2).take(painted, axis=0).reshape(-1, 3, 2) / scale[face_materials, None, None]
     uv[(face_materials == 0) & (body.zones[painted[::3] // 3] != Zone.SKIN)] = PLAIN_SKIN / FACE_SPAN
+    places, normals, joints, weights = (
+        array.take(source, axis=0) for array in (bare, normals, body.joints, body.weights)
+    )
     return Character(
-        vertices=bare[source] + normals[source] * lift[origin, None],
-        normals=normals[source],
-        joints=body.joints[source],
-        weights=body.weights[source],
+        vertices=places + normals * lift[origin, None],
+        normals=normals,
+        joints=joints,
+        weights=weights,
         solid=body.zones[origin // 3] < Zone.SKIRT,
         faces=faces.reshape(-1, 3).astype(np.int32),
         uv=uv,
