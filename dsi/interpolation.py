@@ -32,7 +32,7 @@ def interpolate(
     """The motion through `keys`, at `fps` frames a second from the first key to the last.
 
     Keys of confidence 1 are passed through, less sure ones are weighed, and joints at 0 stay as given.
-    If not `timed`, the keys' timestamps only give their order.
+    If not `timed`, the keys' timestamps only give their order. The result has the keys' precision.
 
     Nothing is invented across a cut or an over-long gap: the frames there are left out, and the result's
     `cuts` part the unit motions. With `bridge`, the units are joined by short transitions instead.
@@ -40,7 +40,7 @@ def interpolate(
     if method not in get_args(Method):
         raise InputError(f"unknown method {method!r}; choose from {', '.join(get_args(Method))}")
     timeline.check_fps(fps)
-    keys = _checked(keys)
+    kind, keys = np.result_type(keys.rotations, np.float32), _checked(keys)
     if not timed:
         keys = segmentation.evenly_timed(keys, fps, settings)
     find = segmentation.given_cuts if method in BASELINES else segmentation.find_cuts
@@ -55,7 +55,7 @@ def interpolate(
         free = last + 1
     pieces = (piece for unit, times in units for piece in _unit_motion(unit, times, method, settings))
     *cuts, count = accumulate(len(times) for _, times in units)
-    motion = replace(gather(pieces, count), cuts=np.array(cuts, int))
+    motion = replace(gather((piece.astype(kind) for piece in pieces), count), cuts=np.array(cuts, int))
     if not timed:
         motion = replace(motion, times=grid[: len(motion)])
     return segmentation.bridge_units(motion, fps, settings) if bridge and len(motion.cuts) else motion

@@ -92,6 +92,8 @@ def recover(
         visits = qgcn.lift_visits(seen, options.lifter, options.device)
         if alone and (bridge or not timed):
             visits = [[concatenate([keys for (keys,) in visits])]]
+        # Lifted poses are no more exact than this, and an hour of them then takes 120 MB.
+        visits = [[keys.astype(np.float32) for keys in visit] for visit in visits]
         visits = [
             [
                 dsi.interpolate(keys, fps, options.method, timed=timed, bridge=bridge and alone)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from numpy.typing import DTypeLike
 
 from skeletal import kinematics, skeleton, timeline
 from skeletal import rotations as rot
@@ -142,6 +143,11 @@ class Motion:
         rotations = self.rotations.copy()
         rotations[:, 0] = rot.multiply(rotation, rotations[:, 0])
         return replace(self, rotations=rotations, root=rot.rotate(rotation, self.root) + shift)
+
+    def astype(self, kind: DTypeLike) -> Self:
+        """With rotations and confidence, the bulk of a motion, in this precision."""
+        bulk = {name: getattr(self, name).astype(kind, copy=False) for name in ("rotations", "confidence")}
+        return replace(self, **bulk)
 
     def with_offsets(self, offsets: Float[np.ndarray, "54 3"]) -> Self:
         """The same rotations on other bones, with the path scaled so that strides match the legs."""

@@ -43,6 +43,15 @@ def test_the_motion_passes_through_trusted_keys(stroll, flailing, method):
         assert_same(result.take(SPARSE), keys)
 
 
+@pytest.mark.parametrize("method", ["slerp", "learned"])
+def test_single_precision_keys_give_the_same_motion_in_half_the_memory(stroll, method):
+    keys = stroll().take(SPARSE)
+    double, single = (dsi.interpolate(keys.astype(kind), 30, method) for kind in (np.float64, np.float32))
+    assert 2 * single.rotations.nbytes == double.rotations.nbytes
+    assert 2 * single.confidence.nbytes == double.confidence.nbytes
+    np.testing.assert_allclose(single.positions(), double.positions(), atol=1e-4)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_one_key_is_one_frame(posed, method):
     key = posed([2.0], 40)
