@@ -1,5 +1,6 @@
 """The commands that film: training sets and single motions."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,6 +48,11 @@ def augment(
         shard: I/N: do only part I of N, in a job array. A last run without it writes the lists.
         ray: The address of a Ray cluster that sees the same folders, or local.
     """
+    if workers == 1:
+        from skeletal.parallel import ONE_THREAD
+
+        # This process is the worker. Its libraries are not loaded yet, so they still heed this.
+        os.environ |= ONE_THREAD | os.environ
     with progress_bar("Augmenting") as progress:
         dataset = fourA.augment(
             source,

@@ -103,6 +103,16 @@ assert not {{"torch", "numba"}} & set(sys.modules)"""
     assert contents(copied) == contents(whole.folder)
 
 
+def test_the_commands_single_worker_keeps_to_one_thread(library, tmp_path):
+    code = """import sys, fourA.cli
+fourA.cli.main(["augment", *sys.argv[1:], "--views", "1", "--size", "32x32", "--workers", "1"])
+import torch
+assert torch.get_num_threads() == 1"""
+    free = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    clip = next(library.glob("*/*"))
+    subprocess.run([sys.executable, "-c", code, clip, "--out", tmp_path / "set"], check=True, env=free)
+
+
 def test_only_what_is_missing_or_changed_is_done_again(library, whole, copied, worked, flailing):
     (copied / "videos/walk/e_m1_v0.mp4").write_bytes(b"")
     augment(library, copied.parent)
