@@ -78,25 +78,13 @@ class _Lead:
         if leaving and (lost or leapt):
             return False
         self.unconfirmed += 1
-        if sure := body is not None and body.presence > SURE and not leapt:
-            if body and self.unconfirmed % _CONFIRM_EVERY == 0 and confirmed(picture, body):
-                self.unconfirmed = 0
-        else:
-            turns = _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()
-            # After a gap their old place has not been tried yet, and is the likeliest.
-            guesses = (
-                [(1.0, 0.0)] * (after_gap and not self.misses)
-                + [(1.3, 0.0)]
-                + [(1.0, turn) for turn in turns]
-            )
-            if regained := _regain(picture, last, dict.fromkeys(guesses)):
-                body, self.unconfirmed = regained, 0
+        sure = body is not None and body.presence > SURE and not leapt
+        if not sure and (regained := _regain(picture, last, self._guesses(after_gap, lost))):
+            body, self.unconfirmed = regained, 0
+        elif sure and body and self.unconfirmed % _CONFIRM_EVERY == 0 and confirmed(picture, body):
+            self.unconfirmed = 0
         if body and body.presence < SURE:
-            # A doubtful pose is worth keeping, but not worth steering by.
-            believable = body.presence > _FAINT and moved(last, body.region) < 2 * LEAP
-            body = (
-                replace(body, region=last._replace(x=body.region.x, y=body.region.y)) if believable else None
-            )
+            body = _doubted(body, last)
         if body and (leaving or not sure) and len(back_to_front) == 1:
             body = body if self.unlike(frame.picture, body) < _OTHER_CLOTHES else None
 
@@ -106,6 +94,19 @@ class _Lead:
         self.body, self.time, self.misses = body, frame.time, 0
         self.colours = self.colours + 0.03 * (clothes(frame.picture, body) - self.colours)
         return frame.add(body)  # unless they have merged with someone else
+
+    def _guesses(self, after_gap: bool, lost: bool) -> list[tuple[float, float]]:
+        """How their region may have grown and turned."""
+        turns = _TURNS[self.unconfirmed % len(_TURNS)] if lost else ()
+        # After a gap their old place has not been tried yet, and is the likeliest.
+        unchanged = [(1.0, 0.0)] * (after_gap and not self.misses)
+        return list(dict.fromkeys([*unchanged, (1.3, 0.0), *((1.0, turn) for turn in turns)]))
+
+
+def _doubted(body: Body, last: Region) -> Body | None:
+    """A doubtful pose is worth keeping, but not worth steering by."""
+    believable = body.presence > _FAINT and moved(last, body.region) < 2 * LEAP
+    return replace(body, region=last._replace(x=body.region.x, y=body.region.y)) if believable else None
 
 
 def find_people(
