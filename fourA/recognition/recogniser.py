@@ -1,6 +1,7 @@
 """Trained networks: scoring clips with them, and keeping them on disk."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from jaxtyping import Float
 from torch import nn
 
 from fourA.detection import check_detection
+from fourA.flow.network import SHIPPED as SHIPPED_HOURGLASS
+from fourA.flow.network import hourglass_file
 from fourA.options import DetectOptions
 from fourA.recognition.examples import Example
 from fourA.recognition.metrics import Scores, fuse
@@ -83,9 +86,13 @@ class Member:
         spec, options = self.spec, self.options
         seeing: dict[str, Any] = {"model": options.model, "crop": options.crop, "shrink": options.shrink}
         seeing |= {"frames": spec.frames, "sampling": spec.sampling, "size": spec.stream.size or None}
-        for name in {"backbone", "hourglass"} & vars(spec.stream).keys():
-            given = getattr(options, name)
-            seeing[name] = str(Path(given).resolve()) if given and Path(given).exists() else given
+        if hasattr(spec.stream, "backbone"):
+            given = options.backbone
+            seeing["backbone"] = str(Path(given).resolve()) if given and Path(given).exists() else given
+        if hasattr(spec.stream, "hourglass"):
+            # It has learned this hourglass's habits, and a later release may ship another.
+            with atomic_write(path.with_name(SHIPPED_HOURGLASS.name)) as partial:
+                shutil.copy2(hourglass_file(options.hourglass), partial)
         about = {"version": FORMAT_VERSION, "options": seeing | {"people": options.people}}
         about |= {"classes": self.classes, "shape": self.shape, "span": self.span}
         state = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
@@ -100,6 +107,8 @@ def load_member(path: Path, detection: DetectOptions) -> Member:
             about = json.loads((stored.metadata() or {})["foura_recogniser"])
         _check_version(path, about)
         seeing = {name: value for name, value in about["options"].items() if not name.startswith("pose")}
+        if (hourglass := path.with_name(SHIPPED_HOURGLASS.name)).exists():
+            seeing["hourglass"] = str(hourglass)
         looking = {
             name: getattr(detection, name) for name in ("pose", "pose_weights", "source_fps", "device")
         }

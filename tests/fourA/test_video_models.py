@@ -8,8 +8,10 @@ import transformers
 import fourA
 from fourA import InputError, TrainOptions
 from fourA.demo_motions import demo_motions
+from fourA.flow.network import Hourglass, hourglass_file, save_hourglass
 from fourA.recognition.examples import find_examples
 from fourA.recognition.models import spec_of
+from fourA.recognition.recogniser import load_recogniser
 
 # On Kinetics-400's classes, from the model zoo of MMAction2 1.2.0 (configs/recognition/*/metafile.yml, and
 # the README for VideoMAE). r3d is the ResNet-50 of Hara et al., which has 46.2 M without its classifier.
@@ -70,6 +72,17 @@ def test_shrunk_it_learns_a_tiny_set_by_heart(model, clips, foura, tmp_path):
     run = ("--frames", 4, "--steps", 40, "--batch", 4, "--no-jitter", "--workers", 1)
     foura("train", "--synthetic", clips, "--out", tmp_path, "--model", model, *small, *run)
     assert foura("evaluate", tmp_path, clips, "--workers", 1)["top1"] == 1
+
+
+def test_a_run_keeps_the_hourglass_that_it_learned_from(clips, foura, tmp_path):
+    own = tmp_path / "own.safetensors"
+    save_hourglass(Hourglass(8), own)
+    small = ("--model", "r3d-flow", "--shrink", 8, "--size", 16, "--frames", 4, "--steps", 2, "--workers", 1)
+    foura("train", "--synthetic", clips, "--out", tmp_path / "run", "--hourglass", own, *small)
+    weights = own.read_bytes()
+    own.unlink()
+    (member,) = load_recogniser((tmp_path / "run").rename(tmp_path / "moved")).members
+    assert hourglass_file(member.spec.stream.hourglass).read_bytes() == weights
 
 
 @pytest.mark.parametrize("model", ["r3d", "tsn-flow"])
