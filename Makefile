@@ -47,8 +47,8 @@ weights: install runs/mediapipe-errors.npz
 	$(BIN)/qgcn train --mocap "$(MOCAP)" --detector-errors runs/mediapipe-errors.npz \
 		--out runs/final --steps 4500 --compile
 	cp runs/final/qgcn.safetensors qgcn/
-	$(BIN)/foura train-flow --mocap "$(MOCAP)" --out runs/flow --scenes 300 --steps 2000 --batch 8 \
-		--size 80 --width 32 --learning-rate 4e-3 --device cpu
+	$(BIN)/foura train-flow --mocap "$(MOCAP)" --out runs/flow --scenes 1500 --steps 15000 --batch 4 \
+		--size 128 --width 32 --learning-rate 3e-3 --device cpu
 	cp runs/flow/hourglass.safetensors fourA/flow/
 
 runs/mediapipe-errors.npz: | install

@@ -21,7 +21,7 @@ from fourA.recognition.options import FUSIONS, TrainOptions
 from skeletal.errors import InputError, naming
 from skeletal.files import content_digest, digest, stamp
 
-SCORES_VERSION = 1
+SCORES_VERSION = 2
 """Raise it when a change between releases makes training or testing give something else."""
 FUSED = "fused"
 """The model of a row that fuses others."""

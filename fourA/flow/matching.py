@@ -33,3 +33,13 @@ def clues(
         maps = torch.cat([(costs - mean) / 2, mean / 3 + 1, right * step / 2, down * step / 2], dim=1)
         found.append(functional.interpolate(maps, cells) if step == 8 else maps)
     return torch.cat(found, dim=1).contiguous(memory_format=torch.channels_last)
+
+
+def warped(second: Float[Tensor, "pairs 3 h w"], flow: Float[Tensor, "pairs 2 rows columns"]) -> Tensor:
+    """The first frame as `flow`, in pixels, would have it from the `second`."""
+    height, width = second.shape[2:]
+    shifts = functional.interpolate(flow, (height, width), mode="bilinear").unbind(1)
+    x = shifts[0] + torch.arange(width, device=flow.device)
+    y = shifts[1] + torch.arange(height, device=flow.device)[:, None]
+    places = torch.stack([(2 * x + 1) / width, (2 * y + 1) / height], -1) - 1
+    return functional.grid_sample(second, places, padding_mode="border", align_corners=False)

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from engine_bridge import PARTS
-from fourA.flow.matching import CLUES, clues
+from fourA.flow.matching import CLUES, clues, warped
 from qgcn.fitting import has_bfloat16
 from skeletal.errors import InputError
 from skeletal.files import atomic_write, require_file
@@ -79,7 +79,7 @@ def _stack(width: int) -> nn.Module:
 
 
 class Hourglass(nn.Module):
-    """The second stack sees the first one's estimate, and corrects it."""
+    """The second stack sees how well the first one's flow joins the frames, and corrects it."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -89,7 +89,8 @@ class Hourglass(nn.Module):
             _Convolution(width // 2, width, 4, 2),
             nn.ReLU(inplace=True),
         )
-        self.clues, self.mixing = _Convolution(CLUES, width, 1, gain=1), _Residual(width)
+        self.clues = nn.ModuleList(_Convolution(CLUES, width, 1, gain=1) for _ in range(_STACKS))
+        self.mixing = nn.ModuleList(_Residual(width) for _ in range(_STACKS))
         self.stacks = nn.ModuleList(_stack(width) for _ in range(_STACKS))
         self.heads = nn.ModuleList(_Convolution(width, _OUTPUTS, 1, gain=0) for _ in range(_STACKS))
         self.feedback = _Convolution(_OUTPUTS, width, 1, gain=0)
@@ -97,15 +98,18 @@ class Hourglass(nn.Module):
     def forward(self, pairs: Pairs) -> list[Maps]:
         deviation, mean = torch.std_mean(pairs, dim=(1, 2, 3, 4), keepdim=True)
         first, second = ((pairs - mean) / (deviation + 0.05)).unbind(1)
-        with torch.autocast(pairs.device.type, enabled=False):
-            matches = clues(first, second).to(kind := self.feedback.weight.dtype)
-        maps = torch.cat([first, second - first], dim=1).to(kind, memory_format=torch.channels_last)
-        maps = self.mixing(self.stem(maps) + self.clues(matches))
-        estimates: list[Tensor] = []
-        for stack, head in zip(self.stacks, self.heads, strict=True):
-            maps = stack(maps + self.feedback(estimates[-1]) if estimates else maps)
-            estimates.append(head(maps))
-        return estimates
+        maps = torch.cat([first, second - first], dim=1)
+        maps = self.stem(maps.to(self.feedback.weight.dtype, memory_format=torch.channels_last))
+        rough, maps = self._look(0, maps, first, second)
+        moved_back = warped(second, STRIDE * rough[:, :2].detach().float())
+        correction, _ = self._look(1, maps + self.feedback(rough), first, moved_back)
+        return [rough, rough + correction]
+
+    def _look(self, stack: int, maps: Tensor, first: Tensor, second: Tensor) -> tuple[Maps, Tensor]:
+        with torch.autocast(maps.device.type, enabled=False):
+            matches = clues(first, second).to(self.feedback.weight.dtype)
+        maps = self.stacks[stack](self.mixing[stack](maps + self.clues[stack](matches)))
+        return self.heads[stack](maps), maps
 
     @torch.inference_mode()
     def estimate(self, pairs: Tensor) -> Maps:

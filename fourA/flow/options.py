@@ -19,7 +19,7 @@ class FlowOptions:
     batch: int = 128
     """Pairs of frames an update."""
     size: int = 256
-    """The largest side of a training picture, in pixels; 80 suits a CPU."""
+    """The largest side of a training picture, in pixels; 128 suits a CPU."""
     width: int = 64
     """Channels at the network's finest level; 32 suits a CPU."""
     learning_rate: float = 2e-3

@@ -11,6 +11,7 @@ from engine_bridge import PARTS
 from fourA import InputError, TrainOptions
 from fourA.flow import training
 from fourA.flow.evaluation import score_flow
+from fourA.flow.matching import warped
 from fourA.flow.network import SHIPPED, load_hourglass
 from fourA.flow.renders import film
 from fourA.flow.samples import Samples
@@ -49,12 +50,19 @@ def test_a_samples_flow_carries_its_second_picture_onto_its_first(renders, side)
         assert np.array(after)[region].mean() < 0.4 * np.array(before)[region].mean()
 
 
+def test_warping_by_a_shift_brings_the_first_frame_back():
+    wide = torch.rand(1, 3, 40, 48, generator=torch.Generator().manual_seed(0))
+    first, second = wide[..., 4:36, 3:43], wide[..., 6:38, :40]
+    flow = torch.tensor([3.0, -2.0])[None, :, None, None].expand(1, 2, 8, 10)
+    torch.testing.assert_close(warped(second, flow)[..., 2:, :-3], first[..., 2:, :-3], atol=1e-4, rtol=0)
+
+
 def test_the_shipped_network_follows_people_and_beats_no_motion(renders):
     scores = score_flow(load_hourglass(), renders)
     assert scores.on_people["hourglass"] < scores.on_people["no_motion"] / 2
-    assert scores.everywhere["hourglass"] < 0.8 * scores.everywhere["no_motion"]
+    assert scores.everywhere["hourglass"] < scores.everywhere["no_motion"] / 2
     assert scores.on_people["dis"] < scores.on_people["no_motion"]
-    assert scores.person_overlap > 0.45 and scores.part_overlap > 0.15
+    assert scores.person_overlap > 0.8 and scores.part_overlap > 0.3
 
 
 def test_on_real_video_it_agrees_with_a_classical_method(data):
