@@ -17,7 +17,7 @@ class Crops:
     """Each box, padded and widened to the shape of a model's input of `size` (width, height)."""
 
     def __init__(self, boxes: Float[np.ndarray, "people 4"], size: tuple[int, int]) -> None:
-        # Single precision, like mmpose: OpenCV samples at 1/32 pixel, so the last bit can change a crop.
+        # Single precision, like mmpose: places are rounded, so the last bit can change a crop.
         low, high = np.asarray(boxes, np.float32).reshape(-1, 2, 2).transpose(1, 0, 2)
         padded = np.maximum(high - low, 1) * _PADDING
         self.size = size
@@ -29,9 +29,7 @@ class Crops:
         crops = np.empty((len(self.centres), *self.size[::-1], 3), np.float32)
         target = _marks(np.array(self.size, np.float32) / 2, self.size[0])
         for crop, picture, centre, width in zip(crops, pictures, self.centres, self.widths, strict=True):
-            crop[:] = cv2.warpAffine(
-                picture, cv2.getAffineTransform(_marks(centre, width), target), self.size
-            )
+            crop[:] = _warped(picture, cv2.getAffineTransform(_marks(centre, width), target), self.size)
         return ((crops - _MEAN) / _DEVIATION).transpose(0, 3, 1, 2)
 
     def to_picture(
@@ -40,6 +38,15 @@ class Crops:
         """From pixels of the crops to pixels of their pictures."""
         scales = self.widths[:, None, None] / self.size[0]
         return (points - np.array(self.size) / 2) * scales + self.centres[:, None]
+
+
+def _warped(picture: Picture, warp: Float[np.ndarray, "2 3"], size: tuple[int, int]) -> Picture:
+    """`cv2.warpAffine` as it was before OpenCV 5, when these models were made: to 1/32 of a pixel."""
+    back = 1024 * cv2.invertAffineTransform(warp)
+    across = np.rint(np.arange(size[0])[:, None] * back[:, 0])
+    down = np.rint(np.arange(size[1])[:, None] * back[:, 1] + back[:, 2])
+    places = np.floor((across + down[:, None] + 16) / 32).astype(np.float32) / 32
+    return cv2.remap(picture, *cv2.convertMaps(places, None, cv2.CV_16SC2), cv2.INTER_LINEAR)  # type: ignore
 
 
 def _marks(centre: Float[np.ndarray, "2"], width: float) -> Float[np.ndarray, "3 2"]:
