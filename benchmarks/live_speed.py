@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader, RandomSampler
 import fourA
 
 
-def main(source: Path, /, workers: int = 2, clips: int = 640, batch: int = 8) -> None:
+def main(source: Path, /, workers: int = 2, clips: int = 2000, batch: int = 8) -> None:
     """Time 16-frame 112x112 clips of the motions in `source`, once the workers have started."""
     torch.set_num_threads(1)
     live, warm_up = fourA.LiveClips(source), 8 * workers
