@@ -52,8 +52,7 @@ def test_a_crop_samples_the_padded_box_and_maps_back():
 def test_a_crop_samples_at_thirty_seconds_of_a_pixel_like_the_opencv_of_mmpose():
     picture = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
     # Padded, the box is 64x128 from (100.01, 50.02): every second pixel, moved by 0 and by 1/32.
-    low = np.array([106.41, 62.82])
-    (crop,) = Crops(np.r_[low, low + (51.2, 102.4)][None], (32, 64)).cut([picture])
+    (crop,) = Crops(np.array([[106.41, 62.82, 157.61, 165.22]]), (32, 64)).cut([picture])
     expected = np.floor(picture[50:178:2, 100:164:2] * (31 / 32) + picture[51:179:2, 100:164:2] / 32 + 0.5)
     assert np.abs(crop.transpose(1, 2, 0) * DEVIATION + MEAN - expected).max() < 0.01
 
