@@ -62,7 +62,7 @@ def test_blender_takes_our_packages_from_the_wheel_and_nothing_beside_them(insta
     inside += "print(json.dumps([rendering.__file__, sys.path]), flush=True)"
     output = python(installed, code + "subprocess.run(command(sys.argv[1]), check=True)", inside)
     # Blender may print warnings of its own, as where it finds no list of mounted disks.
-    file, path = json.loads(next(line for line in output.splitlines() if line.startswith('["')))
+    file, path = json.loads(next(line for line in output.splitlines() if line.startswith(b'["')))
     assert Path(file).is_relative_to(installed) and str(installed) not in path
 
 
