@@ -59,7 +59,7 @@ def main(
     command: str = "recover",
     sparse: bool = True,
     stored: bool = False,
-    out: str = "out.npz",
+    out: str = "out.bvh",
 ) -> None:
     """Run `foura COMMAND` on a waving person: on the video, or on its `stored` keypoints."""
     print("| minutes | seconds | peak memory, MB |\n| --- | --- | --- |")

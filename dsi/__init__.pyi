@@ -1,4 +1,5 @@
 from .interpolation import interpolate as interpolate
+from .interpolation import stream as stream
 from .options import DEFAULT_METHOD as DEFAULT_METHOD
 from .options import Method as Method
 from .options import Settings as Settings

@@ -1,8 +1,8 @@
 """Key poses in, dense motion out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -16,8 +16,12 @@ from skeletal import rotations as rot
 from skeletal import timeline
 from skeletal.blocks import blocks
 from skeletal.errors import InputError
-from skeletal.motion import Motion, gather
+from skeletal.motion import Motion
+from skeletal.stream import MotionStream, whole
 from skeletal.timeline import Times
+
+_LOCAL_METHODS = ("learned", "slerp")
+_CONTEXT_SECONDS, _CONTEXT_KEYS = 1.5, 10
 
 
 def interpolate(
@@ -37,10 +41,23 @@ def interpolate(
     Nothing is invented across a cut or an over-long gap: the frames there are left out, and the result's
     `cuts` part the unit motions. With `bridge`, the units are joined by short transitions instead.
     """
+    return whole(stream(keys, fps, method, timed=timed, bridge=bridge, settings=settings))
+
+
+def stream(
+    keys: Motion,
+    fps: float,
+    method: Method = DEFAULT_METHOD,
+    *,
+    timed: bool = True,
+    bridge: bool = False,
+    settings: Settings = DEFAULT_SETTINGS,
+) -> MotionStream:
+    """`interpolate`, with the frames made only as they are read."""
     if method not in get_args(Method):
         raise InputError(f"unknown method {method!r}; choose from {', '.join(get_args(Method))}")
     timeline.check_fps(fps)
-    kind, keys = np.result_type(keys.rotations, np.float32), _checked(keys)
+    keys = _checked(keys)
     if not timed:
         keys = segmentation.evenly_timed(keys, fps, settings)
     find = segmentation.given_cuts if method in BASELINES else segmentation.find_cuts
@@ -53,12 +70,14 @@ def interpolate(
         if len(times := grid[max(first, free) : last + 1]):
             units.append((unit, times))
         free = last + 1
-    pieces = (piece for unit, times in units for piece in _unit_motion(unit, times, method, settings))
-    *cuts, count = accumulate(len(times) for _, times in units)
-    motion = replace(gather((piece.astype(kind) for piece in pieces), count), cuts=np.array(cuts, int))
+    cuts = np.cumsum([len(times) for _, times in units[:-1]], dtype=int)
+    frames = np.concatenate([times for _, times in units])
+    motion = MotionStream(frames, keys.offsets, cuts, partial(_pieces, units, method, settings))
     if not timed:
-        motion = replace(motion, times=grid[: len(motion)])
-    return segmentation.bridge_units(motion, fps, settings) if bridge and len(motion.cuts) else motion
+        motion = MotionStream.of(replace(whole(motion), times=grid[: len(motion)]))
+    if bridge and len(cuts):
+        motion = MotionStream.of(segmentation.bridge_units(whole(motion), fps, settings))
+    return motion
 
 
 def _checked(keys: Motion) -> Motion:
@@ -68,13 +87,29 @@ def _checked(keys: Motion) -> Motion:
         raise InputError(f"key {empty[0, 0]} has a quaternion of zero length, which is no rotation")
     if ((keys.cuts < 1) | (keys.cuts >= len(keys))).any():
         raise InputError(f"the keys' cuts must be frames from 1 to {len(keys) - 1}")
+    keys = keys.astype(np.result_type(keys.rotations, np.float32))
     return replace(
         keys,
         times=keys.times.astype(float),
-        rotations=rot.normalize(keys.rotations.astype(float)),
+        rotations=rot.align_signs(rot.normalize(keys.rotations)),
         root=keys.root.astype(float),
-        confidence=keys.confidence.astype(float),
     )
+
+
+def _pieces(units: list[tuple[Motion, Times]], method: Method, settings: Settings) -> Iterator[Motion]:
+    for unit in units:
+        for keys, times in _stretches(*unit) if method in _LOCAL_METHODS else [unit]:
+            exact = replace(keys.astype(float), rotations=rot.normalize(keys.rotations.astype(float)))
+            yield from (p.astype(keys.rotations.dtype) for p in _unit_motion(exact, times, method, settings))
+
+
+def _stretches(keys: Motion, times: Times) -> Iterator[tuple[Motion, Times]]:
+    """A long unit's frames a block of keys at a time, each with the keys that are near enough to matter."""
+    starts = [some.start for some in blocks(len(keys) - 1)]
+    for frames in np.split(times, np.searchsorted(times, keys.times[starts[1:]] - 1e-7)):
+        if len(frames):
+            first, last = np.searchsorted(keys.times, frames[[0, -1]] + (-_CONTEXT_SECONDS, _CONTEXT_SECONDS))
+            yield keys.take(slice(max(first - _CONTEXT_KEYS, 0), last + _CONTEXT_KEYS)), frames
 
 
 def _unit_motion(keys: Motion, times: Times, method: Method, settings: Settings) -> Iterable[Motion]:

@@ -10,6 +10,7 @@ from dsi.options import DEFAULT_SETTINGS, Settings
 from dsi.smoothing import noise_level
 from skeletal import rotations as rot
 from skeletal import skeleton
+from skeletal.blocks import in_blocks
 from skeletal.motion import Motion
 from skeletal.skeleton import both
 from skeletal.timeline import DEFAULT_FPS
@@ -31,10 +32,14 @@ def pose_distance(
 ) -> Float[np.ndarray, " pairs"]:
     """The paper's d: the bone-weighted mean angle between two frames, over the joints known in both."""
     joints = np.flatnonzero(BONE_WEIGHTS)
-    poses, confidence = motion.rotations[:, joints], motion.confidence[:, joints]
-    weights = BONE_WEIGHTS[joints] * np.minimum(confidence[first], confidence[second])
-    angles = rot.angle_between(poses[first], poses[second])
-    return (angles * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+    def distances(some: slice) -> np.ndarray:
+        one, other = (np.ix_(frames[some], joints) for frames in (first, second))
+        weights = BONE_WEIGHTS[joints] * np.minimum(motion.confidence[one], motion.confidence[other])
+        angles = rot.angle_between(motion.rotations[one], motion.rotations[other])
+        return (angles * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+    return in_blocks(distances, len(first))
 
 
 def evenly_timed(keys: Motion, fps: float, settings: Settings) -> Motion:

@@ -1,6 +1,7 @@
 """From footage to dense motion: detect, lift, interpolate."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from skeletal.keypoints import Keypoints
 from skeletal.motion import Motion, concatenate
 from skeletal.motion_files import load_motions
 from skeletal.parallel import Progress
+from skeletal.stream import MotionStream, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,15 @@ class Recovery:
     """None where the input was keypoints alone."""
     people: list[Keypoints]
     """The main actor's first."""
-    visits: list[list[Motion]]
-    """For each stretch in which someone is in view, the motions of those in it, in one space and time."""
+    streams: list[list[MotionStream]]
+    """`visits`, before their frames are made."""
     timed: bool
     """Whether the motions run on the footage's clock."""
+
+    @cached_property
+    def visits(self) -> list[list[Motion]]:
+        """For each stretch in which someone is in view, the motions of those in it, in one space and time."""
+        return [[*map(whole, motions)] for motions in self.streams]
 
     @property
     def keypoints(self) -> Keypoints:
@@ -92,16 +99,11 @@ def recover(
         visits = qgcn.lift_visits(seen, options.lifter, options.device)
         if alone and (bridge or not timed):
             visits = [[concatenate([keys for (keys,) in visits])]]
-        # Lifted poses are no more exact than this, and an hour of them then takes 120 MB.
-        visits = [[keys.astype(np.float32) for keys in visit] for visit in visits]
-        visits = [
-            [
-                dsi.interpolate(keys, fps, options.method, timed=timed, bridge=bridge and alone)
-                for keys in visit
-            ]
+        streams = [
+            [dsi.stream(keys, fps, options.method, timed=timed, bridge=bridge and alone) for keys in visit]
             for visit in visits
         ]
-    return Recovery(footage, people, [_in_step(motions, fps) for motions in visits], timed)
+    return Recovery(footage, people, [_in_step(motions, fps) for motions in streams], timed)
 
 
 def read_motions(clip: Clip, options: RecoverOptions) -> list[Motion]:
@@ -114,7 +116,7 @@ def read_motions(clip: Clip, options: RecoverOptions) -> list[Motion]:
         return [motion.take(inside) for motion in people]
 
 
-def _in_step(motions: list[Motion], fps: float) -> list[Motion]:
+def _in_step(motions: list[MotionStream], fps: float) -> list[MotionStream]:
     """On the same frames, since a BVH file has no start time. Whoever is not in view holds still."""
     if len(motions) == 1:
         return motions

@@ -1,5 +1,6 @@
 """Saving a motion, its variants and its unit motions, in the format that the file's name asks for."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import dsi
@@ -10,6 +11,7 @@ from skeletal.bvh import Units
 from skeletal.errors import InputError
 from skeletal.motion import Motion
 from skeletal.seeds import derive_rng
+from skeletal.stream import MotionStream, whole
 
 MAX_VARIANTS = 1000
 
@@ -22,13 +24,13 @@ def check_destination(path: Path) -> None:
         engine_bridge.check_export(path)
 
 
-def save_motion(motion: Motion, path: Path | str, units: Units = "m", seed: int = 0) -> None:
+def save_motion(motion: Motion | MotionStream, path: Path | str, units: Units = "m", seed: int = 0) -> None:
     """Write .bvh in `units`, .npz or .ycd.xml; or .glb or .fbx, with a character that `seed` chooses."""
     path = Path(path)
     if _ending(path) in motion_files.SUFFIXES:
         motion_files.save_motion(motion, path, units)
     else:
-        engine_bridge.export(motion, path, seed)
+        engine_bridge.export(whole(motion), path, seed)
 
 
 def check_variants(variants: int) -> None:
@@ -49,7 +51,11 @@ def person_files(out: Path, people: int) -> list[Path]:
 
 
 def save_recovery(
-    visits: list[list[Motion]], out: Path | str, output: MotionOutput, numbered: bool = False, seed: int = 0
+    visits: Sequence[Sequence[Motion | MotionStream]],
+    out: Path | str,
+    output: MotionOutput,
+    numbered: bool = False,
+    seed: int = 0,
 ) -> list[Path]:
     """Save everyone in `visits`. People are `<name>_1` and so on; later visits add `_visit2` and so on."""
     out, written = Path(out), []
@@ -61,7 +67,7 @@ def save_recovery(
 
 
 def save_versions(
-    motion: Motion,
+    motion: Motion | MotionStream,
     out: Path | str,
     units: Units = "m",
     split: bool = False,
@@ -75,6 +81,10 @@ def save_versions(
     """
     check_variants(variants)
     out, written = Path(out), []
+    if variants == 1 and not split:
+        save_motion(motion, out, units, seed)
+        return [out]
+    motion = whole(motion)
     for variant in range(variants):
         version = dsi.vary(motion, derive_rng(seed, "variant", variant), mirror=mirror) if variant else motion
         for unit, piece in enumerate(version.split() if split else [version], start=1):

@@ -16,7 +16,7 @@ from skeletal.motion import Motion
 
 _WINDOW_FPS = 20
 """Faster footage is dealt into interleaved streams, so that a window spans most of a second."""
-_WINDOWS_AT_ONCE, _FEW_WINDOWS = 64, 16
+_WINDOWS_AT_ONCE, _FEW_WINDOWS = 24, 16
 _JITTER_SECONDS = 0.025
 _FLIP = np.array([-1, 1, 1], np.float32)
 
@@ -48,7 +48,7 @@ def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
             seen = observe(keypoints, windows)
             answer = _unmirrored(_answer(network, _mirrored(seen))) if mirrored else _answer(network, seen)
             for name, values in answer.items():
-                running = sums.setdefault(name, np.zeros((len(keypoints), *values.shape[2:])))
+                running = sums.setdefault(name, np.zeros((len(keypoints), *values.shape[2:]), np.float32))
                 for frames, value in zip(windows, values, strict=True):
                     if name == "rotations":
                         value = np.where(
@@ -60,9 +60,9 @@ def estimate(network: nn.Module, keypoints: Keypoints) -> Estimate:
     del sums
 
     # A clip has one lens, so depth is redone with the typical guess.
-    focals, root = means.pop("focal"), means.pop("root")
+    focals, root = means.pop("focal"), means.pop("root").astype(float)
     root[:, 2] *= np.median(focals) / focals
-    offsets = means.pop("offsets", skeleton.REST_OFFSETS[None]).mean(axis=0)
+    offsets = means.pop("offsets", skeleton.REST_OFFSETS[None]).mean(axis=0, dtype=float)
     smooth_rotations(rotations := means.pop("rotations"), keypoints.times, _JITTER_SECONDS)
     return Estimate(Motion(keypoints.times, rotations, root, offsets), float(np.median(focals)), **means)
 

@@ -39,8 +39,9 @@ def lift_visits(
     visits = []
     for span in (slice(*ends) for ends in pairwise([*starts, count])):
         during = [person.take(span) for person in people]
-        if present := [person.take(person.found) for person in during if person.found.any()]:
-            visits.append(ground_together([lift_in_view(network, person) for person in present], present))
+        if present := [p if p.found.all() else p.take(p.found) for p in during if p.found.any()]:
+            motions = ground_together([lift_in_view(network, person) for person in present], present)
+            visits.append([motion.astype(np.float32) for motion in motions])  # they are no more exact
     return visits
 
 

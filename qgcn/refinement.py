@@ -27,7 +27,7 @@ def refine(estimate: Estimate, keypoints: Keypoints) -> Estimate:
     motion, count = estimate.motion, len(keypoints)
     pulls = in_blocks(lambda some: _pulls(motion.take(some), keypoints.take(some), estimate.focal), count)
     pulls = smooth(pulls, motion.times, _JITTER_SECONDS)
-    rotations = in_blocks(lambda some: _swung(motion.take(some), pulls[some]), count)
+    rotations = in_blocks(lambda some: _swung(motion.take(some), pulls[some]).astype(np.float32), count)
     return replace(estimate, motion=replace(motion, rotations=rotations))
 
 

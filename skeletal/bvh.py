@@ -14,11 +14,11 @@ from jaxtyping import Bool, Float, Int
 
 from skeletal import rotations as rot
 from skeletal import skeleton, timeline
-from skeletal.blocks import blocks as frame_blocks
 from skeletal.durations import check_duration
 from skeletal.errors import InputError, naming
 from skeletal.files import atomic_write, require_file
 from skeletal.motion import Motion
+from skeletal.stream import MotionStream
 
 Units = Literal["m", "cm"]
 
@@ -172,22 +172,22 @@ def _parse_block(rows: list[str], first: int, width: int) -> Float[np.ndarray, "
     return values
 
 
-def write_bvh(motion: Motion, path: Path | str, units: Units = "m") -> None:
+def write_bvh(motion: Motion | MotionStream, path: Path | str, units: Units = "m") -> None:
     """Write `motion` at its own frame rate. BVH has no timestamps, so any gaps are filled by SLERP."""
     fps, scale = motion.fps, {"m": 1.0, "cm": 100.0}[units]
-    count = len(timeline.regular_times(motion.times[0], motion.times[-1], fps))
+    even = MotionStream.of(motion).at(timeline.regular_times(motion.times[0], motion.times[-1], fps))
     with atomic_write(Path(path), is_our_bvh) as partial, partial.open("w", newline="\n") as stream:
         stream.write(_hierarchy(motion.offsets, scale))
-        stream.write(f"MOTION\nFrames: {count}\nFrame Time: {1 / fps:.10f}\n")
+        stream.write(f"MOTION\nFrames: {len(even)}\nFrame Time: {1 / fps:.10f}\n")
         reached: Any = [None] * len(_ORDERS)
-        for some in frame_blocks(count):
-            # Each block repeats the frame before it, to carry the angles on from there.
-            repeated = min(some.start, 1)
-            piece = motion.resampled(fps, slice(some.start - repeated, some.stop))
-            angles = np.stack([*map(_euler_curves, piece.rotations.swapaxes(0, 1), _ORDERS, reached)], axis=1)
-            channels = np.column_stack([piece.root * scale, np.degrees(angles).reshape(len(piece), -1)])
-            np.savetxt(stream, channels[repeated:], fmt="%.5f")
-            reached = angles[-1]
+        last: list[np.ndarray] = []
+        for piece in even.pieces():
+            # Each piece repeats the frame before it, to carry the angles on from there.
+            poses = np.concatenate([*last, piece.rotations])
+            angles = np.stack([*map(_euler_curves, poses.swapaxes(0, 1), _ORDERS, reached)], axis=1)
+            turns = np.degrees(angles[len(last) :]).reshape(len(piece), -1)
+            np.savetxt(stream, np.column_stack([piece.root * scale, turns]), fmt="%.5f")
+            reached, last = angles[-1], [poses[-1:]]
 
 
 def is_our_bvh(path: Path) -> bool:

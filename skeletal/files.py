@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import shutil
 import uuid
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 import platformdirs
@@ -102,10 +104,38 @@ def is_our_npz(path: Path) -> bool:
     return False
 
 
-def write_npz(path: Path, kind: str, version: int, arrays: dict[str, Any]) -> None:
-    """Store `arrays` with the name and version of their format."""
-    with atomic_write(path, is_our_npz) as partial, partial.open("wb") as stream:
-        np.savez(stream, foura_format=kind, version=version, **arrays)
+def write_npz(
+    path: Path, kind: str, version: int, arrays: dict[str, Any], rows: Iterable[dict[str, np.ndarray]] = ()
+) -> None:
+    """Store `arrays`, and others that come a few `rows` at a time, with their format's name and version."""
+    with atomic_write(path, is_our_npz) as partial:
+        with partial.open("wb") as stream:
+            np.savez(stream, foura_format=kind, version=version, **arrays)
+        _append_rows(partial, rows)
+
+
+def _append_rows(path: Path, rows: Iterable[dict[str, np.ndarray]]) -> None:
+    """An archive takes one array after another, so the rows wait on disk until all have come."""
+    with ExitStack() as stack:
+        waiting: dict[str, tuple[IO[bytes], np.ndarray]] = {}
+        for name, part in (item for parts in rows for item in parts.items()):
+            if name not in waiting:
+                waiting[name] = stack.enter_context(TemporaryFile(dir=path.parent)), part[0].copy()
+            file, row = waiting[name]
+            file.write(part.astype(row.dtype).tobytes())
+        for name, (file, row) in waiting.items():
+            header = {
+                "descr": row.dtype.str,
+                "fortran_order": False,
+                "shape": (file.tell() // row.nbytes, *row.shape),
+            }
+            with (
+                zipfile.ZipFile(path, "a") as archive,
+                archive.open(f"{name}.npy", "w", force_zip64=True) as npy,
+            ):
+                np.lib.format.write_array_header_1_0(npy, header)
+                file.seek(0)
+                shutil.copyfileobj(file, npy)
 
 
 def read_npz(path: Path, kind: str, version: int, keys: tuple[str, ...]) -> dict[str, np.ndarray]:

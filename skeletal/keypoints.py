@@ -69,7 +69,9 @@ class Keypoints:
         if min(self.image_size) <= 0 or not 0 < self.fps <= timeline.MAX_FPS:
             raise InputError(f"impossible image size {self.image_size} or frame rate {self.fps}")
         usable = np.isfinite(self.points).all(axis=-1) & (self.confidence > 0)
-        object.__setattr__(self, "points", np.where(usable[..., None], self.points, np.float32(0)))
+        # Points that are clean already are not copied, so a part of a long clip costs no memory.
+        if self.points.dtype.kind != "f" or self.points[~usable].any():
+            object.__setattr__(self, "points", np.where(usable[..., None], self.points, np.float32(0)))
         object.__setattr__(self, "confidence", np.where(usable, np.minimum(self.confidence, 1), 0))
 
     def __len__(self) -> int:

@@ -16,6 +16,7 @@ from skeletal.errors import InputError, naming
 from skeletal.files import read_npz, write_npz
 
 FORMAT_VERSION = 1
+PER_FRAME = ("times", "rotations", "root", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,13 +121,10 @@ class Motion:
             cuts=np.flatnonzero(np.diff(np.searchsorted(self.cuts, before, side="right"))) + 1,
         )
 
-    def resampled(self, fps: float, frames: slice | None = None) -> Self:
-        """The same motion at a constant rate, or only these `frames` of that."""
+    def resampled(self, fps: float) -> Self:
+        """The same motion at a constant rate."""
         times = timeline.regular_times(self.times[0], self.times[-1], fps)
-        is_so = len(times) == len(self) and np.abs(times - self.times).max() < 1e-7
-        if frames is None:
-            return self if is_so else self.at(times)
-        return self.take(frames) if is_so else self.at(times[frames])
+        return self if timeline.same_times(times, self.times) else self.at(times)
 
     def mirrored(self) -> Self:
         """Reflected in the plane x = 0, with left and right exchanged."""
@@ -183,7 +181,7 @@ def gather(pieces: Iterable[Motion], most: int) -> Motion:
     arrays: dict[str, np.ndarray] = {}
     count = 0
     for piece in pieces:
-        for name in ("times", "rotations", "root", "confidence"):
+        for name in PER_FRAME:
             part = getattr(piece, name)
             whole = arrays[name] if count else np.empty((most, *part.shape[1:]), part.dtype)
             arrays[name] = whole.astype(np.result_type(whole, part), copy=False)

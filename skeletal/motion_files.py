@@ -9,6 +9,7 @@ from skeletal.bvh import Units, is_our_bvh, write_bvh
 from skeletal.errors import InputError
 from skeletal.files import is_our_npz, require_writable
 from skeletal.motion import Motion
+from skeletal.stream import MotionStream
 
 _SIGNATURES = {".bvh": is_our_bvh, ".npz": is_our_npz}
 SUFFIXES = tuple(_SIGNATURES)
@@ -50,7 +51,7 @@ def check_destination(path: Path) -> None:
     require_writable(path, _SIGNATURES[path.suffix.lower()])
 
 
-def save_motion(motion: Motion, path: Path | str, units: Units = "m") -> None:
+def save_motion(motion: Motion | MotionStream, path: Path | str, units: Units = "m") -> None:
     """Write BVH in `units`, or NPZ."""
     path = Path(path)
     check_destination(path)

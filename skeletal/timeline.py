@@ -56,6 +56,11 @@ def regular_times(start: float, end: float, fps: float) -> Times:
     return start + np.arange(count) / fps
 
 
+def same_times(times: Times, others: Times) -> bool:
+    """Whether they differ only by rounding."""
+    return len(times) == len(others) and bool(np.abs(times - others).max() < 1e-7)
+
+
 def res_frames(count: int, rng: np.random.Generator) -> Int[np.ndarray, " kept"]:
     """The Random Extracting Strategy: half of every fifth frame, in runs of two or more.
 

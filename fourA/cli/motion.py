@@ -15,6 +15,7 @@ from skeletal.errors import InputError
 
 if TYPE_CHECKING:
     from skeletal.motion import Motion
+    from skeletal.stream import MotionStream
 
 _DETECT, _RECOVER, _OUTPUT = DetectOptions(), RecoverOptions(), MotionOutput()
 
@@ -88,10 +89,11 @@ def recover(
         found = fourA.recover(
             source, recovery, start=start, end=end, untimed=untimed, seed=seed, progress=progress
         )
-    files = fourA.save_recovery(found.visits, out, output, recovery.people > 1, seed)
-    outcome = _saved(found.visits[0][0], files, output, int(found.keypoints.found.sum()))
+    motions = found.visits if preview else found.streams  # a preview needs them whole anyway
+    files = fourA.save_recovery(motions, out, output, recovery.people > 1, seed)
+    outcome = _saved(found.streams[0][0], files, output, int(found.keypoints.found.sum()))
     visits = [
-        {"start": float(m[0].times[0]), "duration": m[0].duration, "people": len(m)} for m in found.visits
+        {"start": float(m[0].times[0]), "duration": m[0].duration, "people": len(m)} for m in found.streams
     ]
     outcome = Outcome(outcome.text, {**outcome.data, "visits": visits})
     if preview:
@@ -199,7 +201,9 @@ def _check_outputs(out: Path, output: MotionOutput, preview: Path | None) -> Non
         require_writable(preview, is_our_video)
 
 
-def _saved(motion: "Motion", files: list[Path], output: MotionOutput, keys: int | None) -> Outcome:
+def _saved(
+    motion: "Motion | MotionStream", files: list[Path], output: MotionOutput, keys: int | None
+) -> Outcome:
     cuts = motion.times[motion.cuts].tolist()
     text = f"Wrote {motion.duration:.2f} s at {motion.fps:.4g} fps to {files[0]}"
     text += f", and {', '.join(file.name for file in files[1:])}." if 1 < len(files) < 10 else "."

@@ -9,6 +9,7 @@ from fourA.recovery import Recovery
 from skeletal import landmarks
 from skeletal.camera import Camera
 from skeletal.keypoints import Keypoints
+from skeletal.stream import MotionStream
 
 
 def filmed(motion, position=(2, 1.5, 7), noise=2.0):
@@ -20,7 +21,7 @@ def filmed(motion, position=(2, 1.5, 7), noise=2.0):
 
 
 def score(keypoints, motion):
-    return assess(Recovery(None, [keypoints], [[motion]], True))
+    return assess(Recovery(None, [keypoints], [[MotionStream.of(motion)]], True))
 
 
 @pytest.mark.parametrize("position", [(0, 1, 7), (4, 1.5, 6), (0, 5, 6)])

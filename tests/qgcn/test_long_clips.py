@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 
 import dsi
 import qgcn
@@ -9,6 +10,7 @@ from skeletal import blocks, landmarks
 from skeletal import rotations as rot
 from skeletal.bvh import write_bvh
 from skeletal.motion import Motion
+from skeletal.motion_files import save_motion
 
 
 def test_blocks_change_nothing(stroll, tmp_path, monkeypatch):
@@ -33,18 +35,20 @@ def test_blocks_change_nothing(stroll, tmp_path, monkeypatch):
     np.testing.assert_allclose(pieced_rows, rows, atol=0.02)
 
 
-def test_a_longer_motion_takes_little_more_memory_than_its_own(stroll):
+@pytest.mark.parametrize("name", ["m.bvh", "m.npz"])
+def test_a_longer_motion_is_saved_in_no_more_memory(stroll, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(blocks, "FRAMES_AT_ONCE", 32)
     stride = stroll().take(slice(0, 90, 30))
 
-    def peak_and_result(seconds):
-        frames = np.arange(seconds) % 3
-        keys = Motion(np.arange(seconds, dtype=float), stride.rotations[frames], stride.root[0 * frames])
+    def peak(count):
+        frames = np.arange(count) % 3
+        keys = Motion(np.arange(count) / 2, stride.rotations[frames], stride.root[0 * frames])
+        motion = dsi.stream(keys, 4)
         tracemalloc.start()
-        motion = dsi.interpolate(keys, 100)
-        peak = tracemalloc.get_traced_memory()[1]
+        save_motion(motion, tmp_path / name)
+        most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return peak, motion.rotations.nbytes + motion.confidence.nbytes
+        return most
 
-    peak_and_result(2)  # loads the network
-    short, long = peak_and_result(12), peak_and_result(42)
-    assert long[0] - short[0] < 1.3 * (long[1] - short[1])
+    peak(2)  # loads the network
+    assert peak(200) - peak(80) < 0.2 * 240 * stride.rotations[0].nbytes
