@@ -14,9 +14,9 @@ from skeletal.skeleton import BODY
 _WEIGHTS = {
     "aad": 1.0,
     "wmpjpe": 0.3,
-    "body_aad": 3.0,
+    "body_aad": 8.0,
     "orientation": 1.0,
-    "joints": 12.0,
+    "joints": 18.0,
     "joint_steps": 6.0,
     "offsets": 4.0,
     "reprojection": 0.5,

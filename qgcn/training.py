@@ -9,13 +9,14 @@ from typing import Any
 
 import lightning
 import torch
+from torch import nn
 
 from qgcn.config import TrainConfig
 from qgcn.data.pool import MotionPool
 from qgcn.data.sources import load_motions
 from qgcn.fitting import CHECKPOINT, make_trainer, open_run, write_curves
 from qgcn.learner import Learner
-from qgcn.networks import build_network
+from qgcn.networks import build_network, network_for
 from qgcn.weights import WEIGHTS_NAME, load_network, resolve_device, save_network
 from skeletal.detector_errors import DetectorErrors
 from skeletal.errors import InputError
@@ -32,18 +33,16 @@ def train(config: TrainConfig) -> dict[str, float]:
     resolve_device(config.device)
     errors, held_out_errors = _detector_errors(config.detector_errors)
     torch.manual_seed(config.seed)
-    network = build_network(config.preset, config.depth)
-    if config.init:
-        start = load_network(config.init).state_dict()
-        if start.keys() != network.state_dict().keys():
-            raise InputError(f"{config.init}: is another network than this run's; name its preset and depth")
-        network.load_state_dict(start)
+    network = _first_network(config)
     pool, held_out = (
         MotionPool.of(load_motions(config.mocap, config.h3wb, split)) for split in ("train", "val")
     )
     checkpoint = config.out / CHECKPOINT
     settings = {"version": RUN_VERSION} | asdict(config)
     open_run(config.out, "run", settings, _FREE_SETTINGS, checkpoint.exists())
+    if checkpoint.exists():  # a run keeps the layers that it began with
+        stored = torch.load(checkpoint, "meta", weights_only=True)["state_dict"]
+        network = network_for(config.preset, (name.removeprefix("network.") for name in stored))
 
     trainer = make_trainer(
         config.out,
@@ -57,6 +56,17 @@ def train(config: TrainConfig) -> dict[str, float]:
     learner = Learner(network, config, (pool, errors), (held_out, held_out_errors))
     trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None)
     return json.loads((config.out / "curves.json").read_text())[-1]
+
+
+def _first_network(config: TrainConfig) -> nn.Module:
+    network = build_network(config.preset, config.depth)
+    if config.init:
+        start = load_network(config.init).state_dict()
+        # An untrained corrector changes nothing, so weights without one can start a run that has one.
+        if any(not name.startswith("corrector.") for name in start.keys() ^ network.state_dict().keys()):
+            raise InputError(f"{config.init}: is another network than this run's; name its preset and depth")
+        network.load_state_dict(start, strict=False)
+    return network
 
 
 def _detector_errors(path: Path | None) -> list[DetectorErrors | None]:

@@ -10,11 +10,11 @@ import torch
 from torch import nn
 
 from qgcn.config import Device, Preset
-from qgcn.networks import build_network
+from qgcn.networks import network_for
 from skeletal.errors import InputError
 from skeletal.files import atomic_write, require_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS_NAME = "qgcn.safetensors"
 SHIPPED = Path(__file__).with_name(WEIGHTS_NAME)
 
@@ -54,8 +54,7 @@ def _load(path: Path, modified: int, device: str) -> nn.Module:
         if about.get("foura_lifter") not in get_args(Preset):
             raise InputError(f"{path}: not the weights of a fourA lifter")
         state = safetensors.torch.load_file(path)
-        depth = len({name.split(".")[1] for name in state if name.startswith("frame_layers.")})
-        network = build_network(about["foura_lifter"], depth)
+        network = network_for(about["foura_lifter"], state)
         network.load_state_dict(state)
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: not the weights of a fourA lifter, or damaged ones") from error

@@ -20,9 +20,9 @@ from skeletal.detector_errors import DetectorErrors
 from skeletal.seeds import derive_rng
 from skeletal.skeleton import BODY, FINGERS
 
-_EXACT_SHARE = 0.3
+_EXACT_SHARE = 0.45
 """Of windows, those whose points have no error."""
-_AS_CAPTURED_SHARE = 0.4
+_AS_CAPTURED_SHARE = 0.75
 """Of those, the ones that also keep the performer's own bones and posture."""
 _WINDOWS_AT_ONCE_ON_GPU = 8192
 """A GPU makes this many in about the time of one."""
@@ -136,6 +136,8 @@ def _detect(
     seen[..., 2] = centred[..., 2] + error[..., 2]
     confidence[:, :, landmarks.BODY_COUNT :].masked_fill_(is_mediapipe, 0.9)
     confidence[:, :, landmarks.SMALL_TOES] *= ~is_mediapipe
+    # Points that were clicked, or saved without scores, claim full confidence and still err.
+    confidence.masked_fill_(~is_mediapipe & dice.chance(0.1, one), 1)
     detector.add_mishaps(dice, seen, confidence, times, level)
     half_image = torch.where(
         dice.chance(0.7, (*one, 1)), dice.constant((0.5, 0.375)), dice.constant((0.3, 0.5))

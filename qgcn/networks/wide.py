@@ -32,6 +32,9 @@ _OUTPUTS = {
     "floor": 5,
 }
 
+Bones = Float[Tensor, "batch time 24 4"]
+"""A rotation for each of the body's joints."""
+
 
 class _Residual(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
@@ -68,10 +71,32 @@ class _TimeAttention(nn.Module):
         return x + self.merge(mixed.transpose(1, 2).flatten(2))
 
 
+class _Corrector(nn.Module):
+    """Turns each bone about its own axes, having seen the joint angles that the trunk's answer implies.
+
+    That an elbow is a hinge and a spine bends evenly is hard to learn in the view frame, and simple here.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(width + 9 * len(BODY), width)
+        self.layers = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU())
+        self.head = nn.Linear(width, 3 * len(BODY))
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, x: Tensor, world: Bones) -> Bones:
+        bends = roma.unitquat_to_rotmat(_local(world))[..., :2]
+        towards_camera = roma.unitquat_to_rotmat(world)[..., 2, :]
+        inputs = torch.cat([0.3 * x, 3 * bends.flatten(2), towards_camera.flatten(2)], -1)
+        turns = 0.15 * self.head(self.layers(self.embed(inputs))).unflatten(-1, (-1, 3))
+        return roma.quat_product(world, unit_quaternions(functional.pad(turns, (0, 1))))
+
+
 class WideQGCN(nn.Module):
     """Predicts the body's rotations in the view frame, where an error at the hips spares the hands."""
 
-    def __init__(self, depth: int, width: int = 384, hand_width: int = 192) -> None:
+    def __init__(self, depth: int, corrected: bool, width: int = 384, hand_width: int = 192) -> None:
         super().__init__()
         self.streams = TwoStreams(width=8, blocks=1, kernel=1, dropout=0.0)
         self.hand_encoder = nn.Sequential(
@@ -91,6 +116,7 @@ class WideQGCN(nn.Module):
         for layer in (self.head, self.hand_head):
             nn.init.normal_(layer.weight, std=0.002)
             nn.init.zeros_(layer.bias)
+        self.corrector = _Corrector(width) if corrected else None
 
     def forward(self, observation: Observation) -> Prediction:
         seen = features.normalise(observation)
@@ -111,7 +137,11 @@ class WideQGCN(nn.Module):
         x = self.norm(x)
         hands = self.hand_decoder(hands.float() + self.hand_context(x).unflatten(-1, (2, -1)))
         with torch.autocast(x.device.type, enabled=False):
-            return _decode(self.head(x.float()), self.hand_head(hands.float()), seen)
+            x = x.float()
+            parts = dict(zip(_OUTPUTS, self.head(x).split(list(_OUTPUTS.values()), -1), strict=True))
+            wrists, fingers = self.hand_head(hands.float()).split([6, 4 * 15], -1)
+            world = _bones(parts["body"], wrists)
+            return _decode(self.corrector(x, world) if self.corrector else world, fingers, parts, seen)
 
 
 def _hand_features(seen: features.Features) -> Float[Tensor, "batch time 2 channels"]:
@@ -150,14 +180,21 @@ def _quaternions(m: Float[Tensor, "*batch 3 3"]) -> Float[Tensor, "*batch 4"]:
     return functional.normalize(outer.take_along_dim(largest, -2)[..., 0, :], dim=-1)
 
 
-def _decode(raw: Tensor, raw_hands: Tensor, seen: features.Features) -> Prediction:
-    parts = dict(zip(_OUTPUTS, raw.split(list(_OUTPUTS.values()), -1), strict=True))
-    wrists = raw_hands[..., :6] * raw.new_tensor([[1] * 6, [1, -1, -1, -1, 1, 1]])
-    sixes = torch.cat([parts["body"].unflatten(-1, (-1, 6)), wrists], 2)
-    body = _matrices(sixes[:, :, _BODY_ORDER])
-    world = _quaternions(body)
-    local = roma.quat_product(roma.quat_conjugation(world[:, :, BODY_PARENTS]), world[:, :, 1:])
-    fingers = unit_quaternions(raw_hands[..., 6:].unflatten(-1, (15, 4)))
+def _bones(body: Float[Tensor, "batch time 132"], wrists: Float[Tensor, "batch time 2 6"]) -> Bones:
+    wrists = wrists * wrists.new_tensor([[1] * 6, [1, -1, -1, -1, 1, 1]])
+    sixes = torch.cat([body.unflatten(-1, (-1, 6)), wrists], 2)
+    return _quaternions(_matrices(sixes[:, :, _BODY_ORDER]))
+
+
+def _local(world: Bones) -> Bones:
+    below = roma.quat_product(roma.quat_conjugation(world[:, :, BODY_PARENTS]), world[:, :, 1:])
+    return torch.cat([world[:, :, :1], below], 2)
+
+
+def _decode(
+    world: Bones, raw: Float[Tensor, "batch time 2 60"], parts: dict[str, Tensor], seen: features.Features
+) -> Prediction:
+    fingers = unit_quaternions(raw.unflatten(-1, (15, 4)))
     fingers = (
         (fingers * raw.new_tensor([[1, 1, 1, 1], [1, -1, -1, 1]])[:, None]).transpose(2, 3).flatten(2, 3)
     )
@@ -166,9 +203,9 @@ def _decode(raw: Tensor, raw_hands: Tensor, seen: features.Features) -> Predicti
     change = change[:, :, _JOINT_ORDER]
     change = (change + change[:, :, _TWINS] * raw.new_tensor([-1, 1, 1])) / 2
     return Prediction(
-        torch.cat([world[:, :, :1], local, fingers], 2)[:, :, _JOINT_ORDER],
+        torch.cat([_local(world), fingers], 2)[:, :, _JOINT_ORDER],
         *features.place_root(parts["root"], seen),
-        body=body,
+        body=roma.unitquat_to_rotmat(world),
         offsets=raw.new_tensor(_REST) + change * raw.new_tensor(_MAY_CHANGE),
         up=functional.normalize(parts["up"] + raw.new_tensor([0, 1, 0]), dim=-1),
         velocity=parts["velocity"],

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from fourA.demo_motions import demo_motions
 from qgcn import cli
 from qgcn.data.views import camera_for, see
 from qgcn.learner import Learner
+from qgcn.networks import build_network
 from qgcn.weights import load_network
 from skeletal.bvh import write_bvh
 from skeletal.detector_errors import DetectorErrors
@@ -24,6 +26,15 @@ def mocap(tmp_path_factory):
     for name, motion in demo_motions(2).items():
         write_bvh(motion, folder / f"{name}.bvh")
     return folder
+
+
+def dying_at(epoch, number, step=Learner.training_step):
+    def dying(self, batch, index):
+        if (self.current_epoch, index) == (epoch, number):
+            raise MemoryError
+        step(self, batch, index)
+
+    return dying
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(mocap, tmp_path, monkeypatch):
@@ -40,15 +51,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(mocap, tmp_path, monkeyp
         batch=2,
     )
     qgcn.train(config)
-    broken, step = replace(config, out=tmp_path / "broken"), Learner.training_step
-
-    def dying(self, batch, index):
-        if (self.current_epoch, index) == (1, 1):
-            raise MemoryError
-        step(self, batch, index)
-
+    broken = replace(config, out=tmp_path / "broken")
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(Learner, "training_step", dying)
+        patch.setattr(Learner, "training_step", dying_at(1, 1))
         qgcn.train(broken)
     with pytest.raises(InputError, match="was started with batch 2"):
         qgcn.train(replace(broken, batch=3))
@@ -56,6 +61,21 @@ def test_an_interrupted_run_resumes_to_the_same_weights(mocap, tmp_path, monkeyp
     whole, resumed = (safetensors.torch.load_file(run.out / "qgcn.safetensors") for run in (config, broken))
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
     assert [row["step"] for row in json.loads((broken.out / "curves.json").read_text())] == [2, 4, 5]
+
+
+def test_a_run_and_weights_of_format_1_have_no_corrector_and_still_serve(mocap, tmp_path, monkeypatch):
+    config = qgcn.TrainConfig(mocap=mocap, out=tmp_path / "old", depth=1, steps=2, validate_every=1, batch=2)
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr("qgcn.training.build_network", partial(build_network, corrected=False))
+        patch.setattr("qgcn.weights.FORMAT_VERSION", 1)
+        patch.setattr(Learner, "training_step", dying_at(1, 0))
+        qgcn.train(config)
+    assert load_network(config.out).corrector is None
+
+    qgcn.train(replace(config, out=tmp_path / "new", init=config.out, learning_rate=0))
+    before, after = (load_network(tmp_path / name) for name in ("old", "new"))
+    assert torch.equal(before.head.weight, after.head.weight) and not after.corrector.head.weight.any()
+    assert qgcn.train(config)["step"] == 2
 
 
 def test_the_commands_train_in_two_processes_then_score_and_lift(mocap, stroll, tmp_path, capsys):
