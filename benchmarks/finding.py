@@ -25,10 +25,12 @@ def ours(path: Path) -> tuple[int, int, np.ndarray]:
     footage = open_footage(path)
     try:
         found = fourA.recover(path, cache=True)
+        motion = found.motion
     except fourA.InputError:
         return len(footage.times), 0, np.zeros((*TILE[::-1], 3), np.uint8)
     times = found.keypoints.times[found.keypoints.found]
-    return len(footage.times), len(times), next(source_frames(found, times[[len(times) // 2]], TILE))
+    picture = next(source_frames(found, times[[len(times) // 2]], TILE))
+    return len(footage.times), len(times) * (len(motion) > 1), picture
 
 
 def plain(python: Path, path: Path) -> tuple[int, int]:
