@@ -20,7 +20,7 @@ from skeletal.files import content_digest, digest, stamp
 from skeletal.foreign_keypoints import holds_keypoints
 from skeletal.seeds import derive_rng
 
-RECOVERY_VERSION, FILMING_VERSION = 1, 1
+RECOVERY_VERSION, FILMING_VERSION = 2, 1
 """Raise one when a change between releases makes its stage give something else."""
 
 

@@ -65,7 +65,8 @@ def _limbs_raised(motion: Motion, lying: Samples) -> Pose:
         bones = positions[:, ends] - positions[:, joints]
         length = np.linalg.norm(bones, axis=-1)
         rise = np.clip(floor[:, None] + RADII[ends] - positions[:, joints, 1], bones[..., 1], length)
-        raised = rot.normalize(bones * (1, 0, 1) + 1e-9) * np.sqrt(length**2 - rise**2 + 1e-12)[..., None]
+        across = np.sqrt(np.maximum(length**2 - rise**2, 1e-12))
+        raised = rot.normalize(bones * (1, 0, 1) + 1e-9) * across[..., None]
         swing = rot.between(bones, raised + rise[..., None] * rot.Y)
         world[:, joints] = rot.multiply(swing, world[:, joints])
         rotations[:, joints] = kinematics.to_local(world)[:, joints]
