@@ -183,7 +183,7 @@ def test_fusion_takes_the_level_from_places_and_the_shape_from_steps():
 def test_a_limb_of_someone_lying_may_point_straight_up():
     """Rounding then makes a bone rise by more than its length."""
     rotations = np.tile(skeleton.RELAXED_POSE, (len(TIMES), 1, 1))
-    rotations[:, [0, *both("UpLeg")]] = rot.about(rot.X, -np.pi / 2)
+    rotations[:, [0, *both("UpLeg")]] = rot.about(rot.X, np.array([0.2, -0.2, -0.2]) - np.pi / 2)
     for size in np.linspace(0.8, 1.2, 9):
         motion = Motion(TIMES, rotations, np.zeros((len(TIMES), 3)), size * skeleton.REST_OFFSETS)
         single, double = (lay_down(motion.astype(kind))[0].positions() for kind in (np.float32, float))
