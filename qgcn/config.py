@@ -11,6 +11,8 @@ Precision = Literal["auto", "32-true", "bf16-mixed"]
 WINDOW = 16
 """Frames that a network sees at once."""
 DEPTH = 5
+AS_CAPTURED = 0.34
+"""Of training windows, those with exact points on the performer's own bones and posture."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ class TrainConfig:
     """Windows an update, in each process."""
     learning_rate: float = 3e-3
     """At its peak."""
+    late_as_captured: float = AS_CAPTURED
+    """The share of windows with exact points and unvaried bodies, in the second half of the run."""
     validate_every: int = 250
     """Steps between validations, each followed by a checkpoint."""
     seed: int = 0

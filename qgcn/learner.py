@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from qgcn.batch import Observation, Truth
-from qgcn.config import TrainConfig
+from qgcn.config import AS_CAPTURED, TrainConfig
 from qgcn.data.batches import Batches
 from qgcn.data.pool import MotionPool
 from qgcn.losses import loss_terms, total_loss
@@ -60,7 +60,8 @@ class Learner(lightning.LightningModule):
         steps = min(config.validate_every, config.steps - epoch * config.validate_every)
         self.pool = self.pool.to(self.device)
         purpose = f"epoch {epoch} of process {self.global_rank}"
-        return Batches(self.pool, self.errors, config.batch, steps, config.seed, purpose)
+        share = config.late_as_captured if 2 * epoch * config.validate_every >= config.steps else AS_CAPTURED
+        return Batches(self.pool, self.errors, config.batch, steps, config.seed, purpose, share)
 
     def val_dataloader(self) -> Batches:
         pool, errors = self.held_out

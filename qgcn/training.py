@@ -30,6 +30,8 @@ def train(config: TrainConfig) -> dict[str, float]:
     """Train into `config.out`, or resume there, and return the last validation's scores."""
     if min(config.steps, config.batch, config.validate_every, config.processes, config.depth) < 1:
         raise InputError("steps, batch, validate-every, processes and depth must be at least 1")
+    if not 0 <= config.late_as_captured <= 1:
+        raise InputError(f"late-as-captured must be from 0 to 1, not {config.late_as_captured:g}")
     resolve_device(config.device)
     errors, held_out_errors = _detector_errors(config.detector_errors)
     torch.manual_seed(config.seed)

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from qgcn.batch import BREAK_SECONDS, Observation, Truth
-from qgcn.config import WINDOW
+from qgcn.config import AS_CAPTURED, WINDOW
 from qgcn.data import cameras, detector, posing, variety
 from qgcn.data.dice import Dice, Times
 from qgcn.data.pool import MotionPool
@@ -20,10 +20,8 @@ from skeletal.detector_errors import DetectorErrors
 from skeletal.seeds import derive_rng
 from skeletal.skeleton import BODY, FINGERS
 
-_EXACT_SHARE = 0.45
-"""Of windows, those whose points have no error."""
-_AS_CAPTURED_SHARE = 0.75
-"""Of those, the ones that also keep the performer's own bones and posture."""
+_EXACT_SHARE = 0.17
+"""Of windows with a varied body, those whose points have no error."""
 _WINDOWS_AT_ONCE_ON_GPU = 8192
 """A GPU makes this many in about the time of one."""
 
@@ -38,6 +36,7 @@ class Batches:
     count: int
     seed: int
     purpose: str
+    as_captured: float = AS_CAPTURED
 
     def __len__(self) -> int:
         return self.count
@@ -47,13 +46,13 @@ class Batches:
         group = max(_WINDOWS_AT_ONCE_ON_GPU // self.size, 1) if self.pool.times.is_cuda else 1
         for first in range(0, self.count, group):
             windows = self.size * min(group, self.count - first)
-            seen, truth = make_batch(dice, self.pool, windows, self.errors)
+            seen, truth = make_batch(dice, self.pool, windows, self.errors, self.as_captured)
             for some in (slice(start, start + self.size) for start in range(0, windows, self.size)):
                 yield Observation(*(part[some] for part in seen)), Truth(*(part[some] for part in truth))
 
 
 def make_batch(
-    dice: Dice, pool: MotionPool, size: int, errors: DetectorErrors | None
+    dice: Dice, pool: MotionPool, size: int, errors: DetectorErrors | None, as_captured: float = AS_CAPTURED
 ) -> tuple[Observation, Truth]:
     """`size` random windows."""
     frames, speed = pool.draw(dice, size, WINDOW), dice.log_uniform(0.7, 1.3, (size, 1))
@@ -79,8 +78,8 @@ def make_batch(
     offsets = pool.offsets[pool.clip[frames[:, WINDOW // 2]]]
     offsets = torch.where(flip, offsets[:, skeleton.MIRRORED], offsets) * sides
 
-    level = dice.log_uniform(0.25, 1.8, (size,)) * ~dice.chance(_EXACT_SHARE, (size,))
-    varied = (level > 0) | ~dice.chance(_AS_CAPTURED_SHARE, (size,))
+    varied = ~dice.chance(as_captured, (size,))
+    level = dice.log_uniform(0.25, 1.8, (size,)) * (varied & ~dice.chance(_EXACT_SHARE, (size,)))
     variety.vary_poses(dice, poses, times, varied)
     has_fingers = known[:, :, FINGERS].all((1, 2))
     poses[:, :, FINGERS] = variety.moving_fingers(dice, pool, poses[:, :, FINGERS], has_fingers, times)

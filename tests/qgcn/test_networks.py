@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -5,11 +6,12 @@ import pytest
 import torch
 
 from qgcn.batch import Prediction
-from qgcn.config import Preset
+from qgcn.config import Preset, TrainConfig
 from qgcn.data import detector, posing
 from qgcn.data.batches import make_batch
 from qgcn.data.dice import Dice
 from qgcn.data.pool import MotionPool
+from qgcn.learner import Learner
 from qgcn.losses import angular_distance, loss_terms, total_loss
 from qgcn.networks import build_network, graph
 from qgcn.networks.features import normalise
@@ -101,6 +103,17 @@ def test_training_points_are_the_truth_seen_through_the_camera(pool):
     ).mean((1, 2))
     assert metres.min() < 1e-5 and 0.01 < metres[metres > 1e-5].median() < 0.06
     assert (truth.root[..., 2] < -0.3).all() and (seen.times.diff() >= 0).all()
+
+
+def test_the_second_half_of_a_run_has_its_own_share_of_captured_windows(pool):
+    config = TrainConfig(steps=4, validate_every=1, batch=32, late_as_captured=1)
+    learner, shares = Learner(torch.nn.Identity(), config, (pool, None), (pool, None)), []
+    for epoch in range(4):
+        learner.trainer = SimpleNamespace(current_epoch=epoch, global_rank=0)
+        (_, truth), *_ = learner.train_dataloader()
+        lengths, captured = truth.offsets.norm(dim=(2, 3)), pool.offsets.norm(dim=(1, 2))
+        shares.append(((lengths - captured).abs().amin(1) < 1e-6).float().mean())
+    assert max(shares[:2]) < 0.6 and min(shares[2:]) == 1
 
 
 def test_the_tensor_kinematics_are_the_skeletons(batch):
