@@ -1,6 +1,7 @@
 """From timed pictures to each main person's keypoints: find everybody, choose, then describe the chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple
 from itertools import islice
 
 import numpy as np
@@ -10,7 +11,8 @@ from fourA.footage import Picture
 from fourA.options import DetectOptions
 from fourA.pose import parts, topdown
 from fourA.pose.background import BackgroundTracker
-from fourA.pose.blazepose import Body
+from fourA.pose.blazepose import COCO, Body
+from fourA.pose.networks import Region
 from fourA.pose.painting import clothes
 from fourA.pose.search import MAX_TRACKING_STEP, find_people
 from skeletal import landmarks, tracking
@@ -18,6 +20,17 @@ from skeletal.keypoints import Keypoints, credible, in_picture
 from skeletal.timeline import Times
 
 _BATCH = 8
+_SIGHTING = np.dtype(
+    [
+        ("frame", int),
+        ("look", float, 6),
+        ("marks", np.float32, (33, 5)),
+        ("metres_a_pixel", float),
+        ("presence", float),
+        ("region", np.float32, 4),
+    ],
+    align=True,
+)
 
 Shot = tuple[int, int, Picture, Body]
 """A frame's number, a person's number, the picture, and that person's body in it."""
@@ -35,14 +48,16 @@ def track(
     `pictures` gives the same `count` pictures on each of two calls, so that they need not be kept.
     """
     bodies, seen, size = _sight(pictures(), count, options.people)
-    if not bodies:
+    if not len(bodies):
         return []
     cast = tracking.cast(seen, size, options.people)
     shifts, background = np.zeros((len(seen.times), 2), np.float32), BackgroundTracker()
 
     def shots() -> Iterator[Shot]:
         for frame, (_, picture) in enumerate(pictures()):
-            present = {person: bodies[row] for person, row in enumerate(cast.rows[:, frame]) if row >= 0}
+            present = {
+                person: _body(bodies[row]) for person, row in enumerate(cast.rows[:, frame]) if row >= 0
+            }
             points = np.reshape([body.marks[:, :2] for body in present.values()], (-1, 2))
             shifts[frame] = background.shift(picture, points / size)
             yield from ((frame, person, picture, body) for person, body in present.items())
@@ -71,21 +86,22 @@ def track(
 
 def _sight(
     pictures: Iterable[tuple[float, Picture]], count: int, people: int
-) -> tuple[list[Body], tracking.Sightings, tuple[int, int]]:
-    bodies, times, frames, looks, size = [], [], [], [], (1, 1)
+) -> tuple[np.ndarray, tracking.Sightings, tuple[int, int]]:
+    """The bodies are rows of `_SIGHTING`."""
+    # One buffer: small arrays that outlive their picture would split the heap, by 70 kB a frame.
+    packed, times, size = bytearray(), [], (1, 1)
     for frame, (time, picture, found) in enumerate(find_people(pictures, count, people)):
         size = picture.shape[1], picture.shape[0]
         times.append(time)
-        bodies += found
-        frames += [frame] * len(found)
-        looks += [clothes(picture, body) for body in found]
-    points = np.reshape([body.points for body in bodies], (-1, 17, 2))
-    confidence = np.reshape([body.visibility for body in bodies], (-1, 17)) * in_picture(points, size)
-    return (
-        bodies,
-        tracking.Sightings(np.array(times), np.array(frames), points, confidence, np.array(looks)),
-        size,
-    )
+        packed += np.array([(frame, clothes(picture, b), *astuple(b)) for b in found], _SIGHTING).tobytes()
+    rows = np.frombuffer(packed, _SIGHTING)
+    points, visibility = rows["marks"][:, COCO, :2], rows["marks"][:, COCO, 3]
+    confidence = visibility * in_picture(points, size)
+    return rows, tracking.Sightings(np.array(times), rows["frame"], points, confidence, rows["look"]), size
+
+
+def _body(row: np.void) -> Body:
+    return Body(row["marks"], float(row["metres_a_pixel"]), float(row["presence"]), Region(*row["region"]))
 
 
 def _with_parts(shots: Iterator[Shot], times: Times) -> Iterator[tuple[int, int, Float[np.ndarray, "133 4"]]]:
