@@ -45,7 +45,9 @@ libraries:
 # The shipped lifter and hourglass. Training resumes if it is interrupted.
 weights: install runs/mediapipe-errors.npz
 	$(BIN)/qgcn train --mocap "$(MOCAP)" --detector-errors runs/mediapipe-errors.npz \
-		--out runs/final --steps 4500 --compile
+		--out runs/first --steps 4500 --compile
+	$(BIN)/qgcn train --mocap "$(MOCAP)" --detector-errors runs/mediapipe-errors.npz --init runs/first \
+		--out runs/final --steps 1900 --learning-rate 1.5e-3 --validate-every 190 --late-as-captured 0.65 --compile
 	cp runs/final/qgcn.safetensors qgcn/
 	$(BIN)/foura train-flow --mocap "$(MOCAP)" --out runs/flow --scenes 1500 --steps 15000 --batch 4 \
 		--size 128 --width 32 --learning-rate 3e-3 --device cpu
