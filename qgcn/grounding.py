@@ -28,7 +28,7 @@ _MAX_CAMERA_SHIFT = 0.2
 """Metres, at the person's distance, that the picture may slide before the path is not to be trusted."""
 _HEIGHT_DOUBT, _DEPTH_DOUBT = 0.045, 0.1
 _DEPTH_GAIN = 1.2
-"""A network hedges on strides along the line of sight: on the val split it finds 83% of their length."""
+"""A network hedges on strides along the line of sight: on the val split this gain fits them best."""
 
 
 def ground(estimate: Estimate, keypoints: Keypoints, up: rot.Vectors | None = None) -> Motion:
