@@ -70,7 +70,7 @@ class Keypoints:
             raise InputError(f"impossible image size {self.image_size} or frame rate {self.fps}")
         usable = np.isfinite(self.points).all(axis=-1) & (self.confidence > 0)
         # Points that are clean already are not copied, so a part of a long clip costs no memory.
-        if self.points.dtype.kind != "f" or self.points[~usable].any():
+        if self.points.dtype not in (np.float32, np.float64) or self.points[~usable].any():
             object.__setattr__(self, "points", np.where(usable[..., None], self.points, np.float32(0)))
         object.__setattr__(self, "confidence", np.where(usable, np.minimum(self.confidence, 1), 0))
 

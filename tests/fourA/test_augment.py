@@ -16,7 +16,7 @@ SMALL = fourA.RenderOptions(views=2, size="96x72", labels=("joints",))
 def source(waving, encode, tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     encode(folder / "wave" / "a test é.mp4", waving[2][:12])
-    encode(folder / "wave" / "b.mp4", waving[2][12:24])
+    encode(folder / "wave" / "b.mp4", [*waving[2][12:24], 0 * waving[2][0]])  # the last lowers its quality
     encode(folder / HOSTILE / "c.mp4", waving[2][18:])
     encode(folder / "wave" / "nobody.mp4", [np.zeros((64, 64, 3), np.uint8)] * 5)
     (folder / "wave" / "broken.mp4").write_text("not a video")
