@@ -20,7 +20,7 @@ PER_FRAME = ("times", "rotations", "root", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class Motion(timeline.Timed):
     """One person's poses at any increasing times. Metres and seconds, Y up, the floor at y = 0."""
 
     times: Float[np.ndarray, " frames"]
@@ -51,19 +51,6 @@ class Motion:
                 raise InputError(f"the motion's {name} must have shape {shape}, not {array.shape}")
             if not np.isfinite(array).all():
                 raise InputError(f"the motion's {name} must be finite, but some are NaN or infinite")
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    @property
-    def fps(self) -> float:
-        """The usual rate of the frames."""
-        return timeline.frame_rate(self.times)
-
-    @property
-    def duration(self) -> float:
-        """Seconds from the first frame to the last."""
-        return float(self.times[-1] - self.times[0])
 
     @property
     def known(self) -> Bool[np.ndarray, "54"]:

@@ -15,7 +15,7 @@ from skeletal.motion import FORMAT_VERSION, PER_FRAME, Motion, gather
 
 
 @dataclass(frozen=True, eq=False)
-class MotionStream:
+class MotionStream(timeline.Timed):
     """What is known of a `Motion` before its poses are."""
 
     times: timeline.Times
@@ -30,19 +30,6 @@ class MotionStream:
         if isinstance(motion, MotionStream):
             return motion
         return MotionStream(motion.times, motion.offsets, motion.cuts, partial(_in_blocks, motion))
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    @property
-    def fps(self) -> float:
-        """The usual rate of the frames."""
-        return timeline.frame_rate(self.times)
-
-    @property
-    def duration(self) -> float:
-        """Seconds from the first frame to the last."""
-        return float(np.ptp(self.times))
 
     def at(self, times: timeline.Times) -> "MotionStream":
         """As `Motion.at`."""

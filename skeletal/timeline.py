@@ -12,6 +12,25 @@ MAX_FPS = 1000.0
 MAX_FRAMES = 2_000_000
 
 
+class Timed:
+    """What follows from having `times`."""
+
+    times: Times
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def fps(self) -> float:
+        """The usual rate of the frames."""
+        return frame_rate(self.times)
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the last."""
+        return float(self.times[-1] - self.times[0])
+
+
 def check_times(times: Times) -> None:
     """Raise unless there are timestamps, all finite and increasing."""
     if times.ndim != 1 or len(times) == 0:
