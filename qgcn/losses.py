@@ -1,6 +1,5 @@
 """The paper's two losses, and the further ones that the shipped network's outputs allow."""
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -28,10 +27,7 @@ _WEIGHTS = {
 }
 # A joint that the capture lacks holds a plausible stand-in, which keeps the network's answer for it tame.
 _UNKNOWN_WEIGHT = 0.2
-_ANCESTRY = np.linalg.inv(
-    np.eye(len(BODY)) - np.r_[np.zeros((1, len(BODY))), np.eye(len(BODY))[BODY_PARENTS]]
-)
-_BONES_TO_JOINTS = _ANCESTRY[:, 1:].round().tolist()
+_BONES_TO_JOINTS = skeleton.ANCESTRY[BODY][:, BODY[1:]].tolist()
 _JOINT_WEIGHTS = [1.5 if joint in skeleton.LIMB_JOINTS else 0.5 for joint in BODY]
 
 

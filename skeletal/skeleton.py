@@ -74,6 +74,8 @@ NAMES = tuple(name for name, _, _ in _ROWS)
 JOINT_COUNT = len(NAMES)
 INDEX = {name: index for index, name in enumerate(NAMES)}
 PARENTS = np.array([INDEX.get(parent, -1) for _, parent, _ in _ROWS])
+ANCESTRY = np.linalg.inv(np.eye(JOINT_COUNT) - (PARENTS[:, None] == np.arange(JOINT_COUNT))).round()
+"""1 where the column's joint is the row's or above it."""
 REST_OFFSETS = np.array([offset for _, _, offset in _ROWS], dtype=float)
 """Each joint's place in its parent's frame, for an adult of 1.72 m."""
 TIP_OFFSETS = {INDEX[name]: tip for name, tip in _TIPS.items()}
