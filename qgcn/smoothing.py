@@ -1,10 +1,7 @@
 """Least-squares curves through samples at any times."""
 
-from collections.abc import Callable
-
 import numpy as np
 from jaxtyping import Float
-from scipy import sparse
 from scipy.linalg import solve_banded, solveh_banded
 
 from skeletal import rotations as rot
@@ -22,29 +19,23 @@ def spans(times: Times, longest: float) -> Samples:
     return np.minimum(np.gradient(times), longest) if len(times) > 1 else np.array([longest])
 
 
-def _smoother(times: Times, seconds: float) -> Callable[[Series], Series]:
-    if len(times) < 3:
-        return lambda values: values
-    span, slope = spans(times, np.inf), 1 / np.diff(times)
-    shape = (len(times) - 2, len(times))
-    bend = sparse.diags([slope[:-1], -slope[:-1] - slope[1:], slope[1:]], [0, 1, 2], shape)
-    system = sparse.diags(span) + seconds**4 * bend.T @ sparse.diags(1 / span[1:-1]) @ bend
-    bands = [np.pad(system.diagonal(band), (max(band, 0), max(-band, 0))) for band in (2, 1, 0, -1, -2)]
-    return lambda values: solve_banded((2, 2), bands, values.reshape(len(times), -1) * span[:, None]).reshape(
-        values.shape
-    )
-
-
 def smooth(values: Series, times: Times, seconds: float) -> Series:
     """Remove what changes in less than about `seconds`. Samples much further apart stay as they are."""
-    return _smoother(times, seconds)(values)
+    if (count := len(times)) < 3:
+        return values
+    span, slope = spans(times, np.inf), 1 / np.diff(times)
+    bend = np.stack([slope[:-1], -slope[:-1] - slope[1:], slope[1:]]) * seconds**2 / np.sqrt(span[1:-1])
+    bands = np.zeros((5, count))
+    bands[2] = span
+    for row, column in np.ndindex(3, 3):
+        bands[2 + row - column, column : column + count - 2] += bend[row] * bend[column]
+    return solve_banded((2, 2), bands, values.reshape(count, -1) * span[:, None]).reshape(values.shape)
 
 
 def smooth_rotations(q: Float[np.ndarray, "frames joints 4"], times: Times, seconds: float) -> None:
     """`smooth` quaternions of any length into unit ones, in place."""
-    smoothed = _smoother(times, seconds)
     for joints in np.array_split(q, _JOINT_GROUPS, axis=1):
-        joints[:] = rot.normalize(smoothed(rot.align_signs(rot.normalize(joints))))
+        joints[:] = rot.normalize(smooth(rot.align_signs(rot.normalize(joints)), times, seconds))
 
 
 def fuse(places: Samples, place_weights: Samples, steps: Steps, step_weights: Steps) -> Samples:

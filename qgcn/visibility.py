@@ -56,10 +56,11 @@ def relax_unseen_hands(motion: Motion, keypoints: Keypoints) -> Motion:
         fingers = skeleton.FINGERS[side::2]
         seen = keypoints.confidence[:, points].mean(axis=1) > _SEEN
         sighted = motion.take(np.flatnonzero(seen)) if seen.any() else motion
-        forgotten = _forgotten(seen, motion.times)[:, None]
-        for some in blocks(len(motion)):
-            held = sighted.at(motion.times[some]).rotations[:, fingers]
-            rotations[some, fingers] = rot.slerp(held, skeleton.RELAXED_POSE[fingers], forgotten[some])
+        forgotten, lost = _forgotten(seen, motion.times)[:, None], np.flatnonzero(~seen)
+        for frames in (lost[some] for some in blocks(len(lost)) if len(lost)):
+            held = sighted.at(motion.times[frames]).rotations[:, fingers]
+            relaxed = rot.slerp(held, skeleton.RELAXED_POSE[fingers], forgotten[frames])
+            rotations[frames[:, None], fingers] = relaxed
         confidence[:, fingers] *= seen[:, None]
     return replace(motion, rotations=rotations, confidence=confidence)
 

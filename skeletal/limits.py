@@ -90,7 +90,7 @@ def _limited(pose: Pose) -> Pose:
     swing = rot.to_rotvec(rot.multiply(pose, rot.about(_TWIST_AXES, -twist)))
     angles = swing + twist[..., None] * _TWIST_AXES
     allowed = np.clip(angles, _LOWEST, _HIGHEST)
-    limited = rot.multiply(
-        rot.from_rotvec(allowed * (1 - _TWIST_AXES)), rot.from_rotvec(allowed * _TWIST_AXES)
-    )
-    return np.where((allowed != angles).any(axis=-1, keepdims=True), limited, pose).astype(pose.dtype)
+    beyond, limited = np.nonzero((allowed != angles).any(axis=-1)), pose.copy()
+    allowed, axes = allowed[beyond], _TWIST_AXES[beyond[1]]
+    limited[beyond] = rot.multiply(rot.from_rotvec(allowed * (1 - axes)), rot.from_rotvec(allowed * axes))
+    return limited

@@ -26,6 +26,11 @@ def _joined(parts: Sequence[Float[np.ndarray, "*batch"]]) -> Float[np.ndarray, "
     return whole
 
 
+def _length(v: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "*batch 1"]:
+    """Several times as fast as `np.linalg.norm`, which is slow along a short axis."""
+    return np.sqrt(np.einsum("...i,...i", v, v))[..., None]
+
+
 def identity(*shape: int) -> Quaternions:
     """An array of `shape` rotations by nothing."""
     return np.tile(IDENTITY, (*shape, 1))
@@ -33,7 +38,7 @@ def identity(*shape: int) -> Quaternions:
 
 def normalize(v: Float[np.ndarray, "*batch n"]) -> Float[np.ndarray, "*batch n"]:
     """Scale to unit length; zero stays zero."""
-    return v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), 1e-12)
+    return v / np.maximum(_length(v), 1e-12)
 
 
 def multiply(a: Quaternions, b: Quaternions) -> Quaternions:
@@ -70,14 +75,14 @@ def rotate(q: Quaternions, v: Vectors) -> Vectors:
 
 def from_rotvec(v: Vectors) -> Quaternions:
     """From axis times angle in radians."""
-    half = np.linalg.norm(v, axis=-1, keepdims=True) / 2
+    half = _length(v) / 2
     return np.concatenate([v * (np.sinc(half / np.pi) / 2), np.cos(half)], axis=-1)
 
 
 def to_rotvec(q: Quaternions) -> Vectors:
     """To axis times angle, the short way round."""
     q = np.where(q[..., 3:] < 0, -q, q)
-    half = np.arctan2(np.linalg.norm(q[..., :3], axis=-1, keepdims=True), q[..., 3:])
+    half = np.arctan2(_length(q[..., :3]), q[..., 3:])
     return q[..., :3] * (2 / np.sinc(half / np.pi))
 
 
