@@ -49,10 +49,10 @@ _POINTS = slice(landmarks.BODY_COUNT)
 _MOVES = np.pad(skeleton.ANCESTRY[landmarks.JOINTS[_POINTS]][:, _JOINTS], [(0, 0), (0, 1)], constant_values=1)
 _WRISTS = skeleton.both("Hand")
 
-_SCATTERS = np.geomspace(0.1, 0.002, 40)
-"""Largest first, to win a tie. Below these, errors in the bones' lengths would be taken for turns."""
-_BOLDNESS = 2
-"""On the val split, points are best followed as if they scattered this much less."""
+_SCATTERS = np.geomspace(0.1, 0.012, 30)
+"""Largest first, to win a tie."""
+_OWN_SCATTER, _BOLDNESS = 0.01, 2
+"""Fitted on the val split: even exact points seem to scatter, and others are best followed closely."""
 _SAMPLED_FRAMES = 12
 _OUTLIER_METRES = 0.08
 _JITTER_SECONDS = 0.06
@@ -66,7 +66,8 @@ def refine(estimate: Estimate, keypoints: Keypoints) -> Estimate:
         return _linearised(motion.take(frames), keypoints.take(frames), estimate.focal)
 
     scatter = _scatter(*linearised(np.linspace(0, count - 1, min(count, _SAMPLED_FRAMES), dtype=int)))
-    turns = in_blocks(lambda some: _likeliest_turns(*linearised(some), scatter / _BOLDNESS), count)
+    scatter = (scatter - _OWN_SCATTER) / _BOLDNESS
+    turns = in_blocks(lambda some: _likeliest_turns(*linearised(some), scatter), count)
     turns = smooth(turns, motion.times, _JITTER_SECONDS)
     rotations = in_blocks(lambda some: _turned(motion.take(some), turns[some]), count)
     return replace(estimate, motion=replace(motion, rotations=rotations))

@@ -100,11 +100,13 @@ def test_legs_swapped_for_three_frames_do_not_kick():
 
 
 def test_unseen_legs_stand_and_leave_the_arms_alone():
-    keypoints = filmed(demo_motions.wave(TIMES))
+    truth = demo_motions.wave(TIMES)
+    keypoints = hidden(filmed(truth), slice(13, 23))
     junk = keypoints.points.copy()
     junk[:, 13:23] = np.random.default_rng(0).uniform(0, 1000, (120, 10, 2))
-    whole, legless = qgcn.lift(keypoints), qgcn.lift(hidden(replace(keypoints, points=junk), slice(13, 23)))
-    assert degrees_apart(whole, legless, both("Arm", "ForeArm")).mean() < 6
+    legless, arms = qgcn.lift(replace(keypoints, points=junk)), both("Arm", "ForeArm", "Hand")
+    assert degrees_apart(qgcn.lift(keypoints), legless, arms).max() < 0.1
+    assert metrics.aligned_error(legless.positions()[:, arms], truth.positions()[:, arms]).mean() < 0.025
     assert np.ptp(legless.positions()[:, both("Foot")], axis=0).max() < 0.02
     assert legless.root[:, 1].min() > 0.85 and not legless.known[both("Leg")].any()
 
