@@ -111,8 +111,10 @@ def _scatter(misses: Misses, slopes: Slopes) -> float:
     variances = 1 + spreads / _SCATTERS[:, None, None] ** 2
     # Each frame has its own scale, or the hardest one would decide for all.
     scales = (np.matvec(axes.mT, misses) ** 2 / variances).sum(axis=-1) + 1e-18
-    costs = np.log(variances).sum(axis=(1, 2)) + np.log(scales) @ np.count_nonzero(misses, axis=1)
-    return _SCATTERS[costs.argmin()]
+    counts = np.count_nonzero(misses, axis=1)
+    best = (np.log(variances).sum(axis=(1, 2)) + np.log(scales) @ counts).argmin()
+    # Next to a poor lifter any detector is precise, but following it would take more than small turns.
+    return max(_SCATTERS[best], _BOLDNESS * np.sqrt(np.median(scales[best] / np.maximum(counts, 1))))
 
 
 def _likeliest_turns(misses: Misses, slopes: Slopes, scatter: float) -> Turns:

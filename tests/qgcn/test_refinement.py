@@ -59,7 +59,15 @@ def test_the_scatter_grows_with_the_noise(case):
     exact, fine, coarse = (
         refinement._scatter(*refinement._linearised(guess.motion, seen, guess.focal)) for seen in detections
     )
-    assert exact == refinement._SCATTERS.min() and 1.5 * fine < coarse
+    assert exact < 0.015 and 1.5 * fine < coarse
+
+
+def test_a_poor_estimate_does_not_make_noisy_points_seem_precise(case):
+    _, guess, keypoints, rng = case
+    turns = 4 * rng.normal(size=refinement._DOUBTS.shape) * refinement._DOUBTS
+    poor = replace(guess.motion, rotations=refinement._turned(guess.motion, turns[None, :-1]))
+    noisy = shaken(keypoints, 0.02, guess, rng)
+    assert refinement._scatter(*refinement._linearised(poor, noisy, guess.focal)) > refinement._SCATTERS.min()
 
 
 def test_noisy_points_are_not_followed(case):
