@@ -17,6 +17,7 @@ from fourA.options import MIN_QUALITY
 from fourA.quality import assess
 from skeletal import rotations as rot
 from skeletal.motion import Motion
+from skeletal.stream import MotionStream
 
 
 def shaken(motion: Motion, degrees: float, rng: np.random.Generator) -> Motion:
@@ -49,8 +50,8 @@ def main(clips: tyro.conf.Positional[Path], worst: int = 5) -> None:
             "Another class's": lambda n, m, others=motions: retimed(others[n - len(others) // 2], m),
         }
         for what, change in changes.items():
-            spoilt = [replace(r, visits=[[change(n, r.motion)]]) for n, r in enumerate(found.values())]
-            scores = np.array([assess(recovery) for recovery in spoilt])
+            spoilt = ((r, MotionStream.of(change(n, r.motion))) for n, r in enumerate(found.values()))
+            scores = np.array([assess(replace(recovery, streams=[[motion]])) for recovery, motion in spoilt])
             row = f"{len(scores)} | {np.median(scores):.2f} | {np.sum(scores < MIN_QUALITY)}"
             print(f"| {sparse or 'all'} | {what} | {row} |", flush=True)
         names += sorted(f"{assess(r):.2f} {sparse or 'all'} {name}" for name, r in found.items())[:worst]
