@@ -17,10 +17,10 @@ import qgcn
 from qgcn.config import Device, Preset
 from qgcn.data.batches import Batches
 from qgcn.data.pool import MotionPool
-from qgcn.fitting import has_bfloat16
 from qgcn.learner import Learner
 from qgcn.losses import total_loss
 from qgcn.networks import build_network
+from qgcn.weights import has_bfloat16
 from skeletal.corpus import load_corpus
 
 COLUMNS = ("maad_whole", "maad_major", "maad_hands", "pa_mpjpe_mm")

@@ -13,7 +13,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from matplotlib.figure import Figure
 
 from qgcn.config import Device, Precision
-from qgcn.weights import resolve_device
+from qgcn.weights import has_bfloat16, resolve_device
 from skeletal.errors import InputError
 from skeletal.files import atomic_write, claim_folder
 
@@ -61,11 +61,6 @@ def make_trainer(
         num_sanity_val_steps=0,
         **settings,
     )
-
-
-def has_bfloat16(device: str) -> bool:
-    """Whether this `cpu` or `cuda` multiplies in bfloat16 natively."""
-    return torch.cuda.is_bf16_supported() if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
 
 
 def write_curves(curves: Curves, names: Sequence[str], out: Path) -> None:

@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from qgcn.fitting import has_bfloat16
+from qgcn.weights import has_bfloat16
 
 
 class Muon(torch.optim.Muon):

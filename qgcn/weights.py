@@ -44,6 +44,11 @@ def resolve_device(device: Device) -> str:
     return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether this `cpu` or `cuda` multiplies in bfloat16 natively."""
+    return torch.cuda.is_bf16_supported() if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
+
+
 @lru_cache(maxsize=1)
 def _load(path: Path, modified: int, device: str) -> nn.Module:
     try:

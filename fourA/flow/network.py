@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from engine_bridge import PARTS
 from fourA.flow.matching import CLUES, clues, warped
-from qgcn.fitting import has_bfloat16
+from qgcn.weights import has_bfloat16
 from skeletal.errors import InputError
 from skeletal.files import atomic_write, require_file
 

@@ -14,8 +14,7 @@ from fourA.recognition.sampling import nearest
 from fourA.recognition.shots import Shot, jittered
 from fourA.recognition.streams import Series, StoredStream, UnusableSetting, spaced
 from fourA.recognition.streams.pixels import recoloured, standardised
-from qgcn.fitting import has_bfloat16
-from qgcn.weights import resolve_device
+from qgcn.weights import has_bfloat16, resolve_device
 from skeletal.seeds import derive_rng
 from skeletal.timeline import Times
 
